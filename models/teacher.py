@@ -1,0 +1,49 @@
+"""Label FairFace with the teacher, MediaPipe's Face Landmarker.
+
+    teacher.py DATA_DIR PHOTOS_DIR OUT.npz
+
+The arrays follow the rows of DATA_DIR/fairface/labels.csv. A photo with no face found has NaN.
+`points` is 478 x (x, y, depth) in pixels with the first pixel's centre at (0, 0), `blendshapes` is
+in the teacher's own order, and `rotation` is its 3 x 3 head rotation (y up, z towards the camera).
+"""
+
+import csv
+import sys
+from pathlib import Path
+
+import mediapipe as mp
+import numpy as np
+from mediapipe.tasks.python import BaseOptions, vision
+from PIL import Image, ImageOps
+
+# The crops are so tight that the teacher's detector needs a border around them.
+BORDER = 48
+
+
+def label(data: Path, photos: Path, out: Path) -> None:
+    with (data / "fairface" / "labels.csv").open(newline="") as table:
+        names = [row["file"] for row in csv.DictReader(table)]
+    points = np.full((len(names), 478, 3), np.nan, np.float32)
+    blendshapes = np.full((len(names), 52), np.nan, np.float32)
+    rotation = np.full((len(names), 3, 3), np.nan, np.float32)
+    options = vision.FaceLandmarkerOptions(
+        base_options=BaseOptions(model_asset_path=str(data / "teacher" / "face_landmarker.task")),
+        output_face_blendshapes=True,
+        output_facial_transformation_matrixes=True,
+    )
+    with vision.FaceLandmarker.create_from_options(options) as teacher:
+        for row, name in enumerate(names):
+            photo = ImageOps.expand(Image.open(photos / name).convert("RGB"), BORDER)
+            found = teacher.detect(mp.Image(mp.ImageFormat.SRGB, np.asarray(photo)))
+            if not found.face_landmarks:
+                continue
+            unit = np.array([(point.x, point.y, point.z) for point in found.face_landmarks[0]])
+            origin = BORDER + 0.5
+            points[row] = unit * (photo.width, photo.height, photo.width) - (origin, origin, 0)
+            blendshapes[row] = [shape.score for shape in found.face_blendshapes[0]]
+            rotation[row] = found.facial_transformation_matrixes[0][:3, :3]
+    np.savez(out, points=points, blendshapes=blendshapes, rotation=rotation)
+
+
+if __name__ == "__main__":
+    label(*map(Path, sys.argv[1:]))

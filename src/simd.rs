@@ -1,0 +1,29 @@
+//! Runs a kernel with the widest vector instructions that this processor has.
+//!
+//! A kernel is plain Rust, written once. It is compiled once per instruction set, provided that it
+//! and all it calls are `#[inline(always)]`. Rust neither reorders nor fuses float operations, so
+//! every instruction set gives the same bits.
+
+/// Evaluates an expression with the best instruction set of this processor.
+macro_rules! vectorised {
+    ($kernel:expr) => {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || $kernel,
+        )
+    };
+}
+pub(crate) use vectorised;
+
+/// The name of the instruction set that kernels run with.
+pub fn instruction_set() -> &'static str {
+    match pulp::Arch::new() {
+        #[cfg(target_arch = "x86_64")]
+        pulp::Arch::V4(_) => "AVX-512",
+        #[cfg(target_arch = "x86_64")]
+        pulp::Arch::V3(_) => "AVX2",
+        #[cfg(target_arch = "aarch64")]
+        pulp::Arch::Neon(_) => "NEON",
+        _ => "baseline",
+    }
+}
