@@ -1,0 +1,163 @@
+//! Tables as spreadsheets save them: any common separator, rows above the header, blank rows.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+/// A table's header and its rows, with cells trimmed.
+pub(super) struct Sheet {
+    path: PathBuf,
+    pub header: Row,
+    pub rows: Vec<Row>,
+}
+
+/// A row and its line in the file.
+pub(super) struct Row {
+    pub line: u64,
+    pub cells: csv::StringRecord,
+}
+
+/// Reads a text file, and names it if that fails.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    let bytes =
+        std::fs::read(path).with_context(|| format!("{}: cannot be read", path.display()))?;
+    String::from_utf8(bytes).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = before.split(|&byte| byte == b'\n').count();
+        anyhow!(
+            "{}, line {line}: this is not UTF-8 text; save the file as UTF-8",
+            path.display()
+        )
+    })
+}
+
+/// The rows of a text that are not blank.
+pub(super) fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .delimiter(separator);
+    // The reader's own line count starts at the blank lines before a row, and misses lone returns.
+    let (bytes, mut counted, mut line) = (text.as_bytes(), 0, 1);
+    let records = builder
+        .from_reader(bytes)
+        .into_records()
+        .map_while(Result::ok);
+    let located = records.map(move |cells| {
+        let start = cells
+            .position()
+            .map_or(0, |position| position.byte() as usize);
+        let start = start
+            + bytes[start..]
+                .iter()
+                .take_while(|byte| b"\r\n".contains(byte))
+                .count();
+        let ends_line = |&at: &usize| {
+            bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n')
+        };
+        line += (counted..start).filter(ends_line).count() as u64;
+        counted = start;
+        Row { line, cells }
+    });
+    located.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+}
+
+impl Sheet {
+    /// Reads a table whose header is the row, among the first, with most cells that `is_heading`.
+    ///
+    /// `wanted` says which headings those are, for the message when there is none.
+    pub fn read(path: &Path, is_heading: impl Fn(&str) -> bool, wanted: &str) -> Result<Self> {
+        const HEADER_WITHIN: usize = 50;
+        let text = read_text(path)?;
+        let mut best = (0, b',', 0);
+        for separator in *b",;\t|" {
+            for (index, row) in rows(&text, separator).take(HEADER_WITHIN).enumerate() {
+                let headings = row.cells.iter().filter(|cell| is_heading(cell)).count();
+                if headings > best.0 {
+                    best = (headings, separator, index);
+                }
+            }
+        }
+        let mut rows = rows(&text, best.1).skip(best.2);
+        let Some(header) = rows.next().filter(|_| best.0 > 0) else {
+            bail!("{}: found no header row with {wanted}", path.display());
+        };
+        let rows = rows.filter(|row| row.cells != header.cells).collect();
+        let sheet = Self {
+            path: path.to_owned(),
+            header,
+            rows,
+        };
+        let columns = sheet.header.cells.len();
+        let named = columns
+            - sheet
+                .header
+                .cells
+                .iter()
+                .rev()
+                .take_while(|cell| cell.is_empty())
+                .count();
+        for row in &sheet.rows {
+            let (cells, at) = (row.cells.len(), || sheet.at(row));
+            ensure!(
+                cells >= named && row.cells.iter().skip(columns).all(str::is_empty),
+                "{}: the header has {columns} cells and this row has {cells}",
+                at()
+            );
+        }
+        Ok(sheet)
+    }
+
+    /// "file, line N", to start a message with.
+    pub fn at(&self, row: &Row) -> String {
+        format!("{}, line {}", self.path.display(), row.line)
+    }
+
+    /// The column with one of these headings, in any case.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>> {
+        let headings = self.header.cells.iter().enumerate();
+        let mut found = headings
+            .filter(|(_, heading)| is_one_of(heading, names))
+            .map(|(column, _)| column);
+        let first = found.next();
+        ensure!(
+            found.next().is_none(),
+            "{}: there are two \"{}\" columns",
+            self.at(&self.header),
+            names[0]
+        );
+        Ok(first)
+    }
+
+    /// Parses a cell, and names its line and column if that fails.
+    pub fn parse<T>(
+        &self,
+        row: &Row,
+        column: usize,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<T> {
+        parse(&row.cells[column])
+            .with_context(|| format!("{}, column {}", self.at(row), &self.header.cells[column]))
+    }
+}
+
+/// Whether a heading is one of `names`, apart from case, spaces and punctuation.
+pub(super) fn is_one_of(heading: &str, names: &[&str]) -> bool {
+    let letters: String = heading
+        .chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .collect();
+    names.iter().any(|name| letters.eq_ignore_ascii_case(name))
+}
+
+/// A finite number, with a decimal point or comma.
+pub(super) fn number(text: &str) -> Result<f64> {
+    let number = text
+        .replace(',', ".")
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite());
+    number.with_context(|| format!("\"{text}\" is not a number"))
+}
