@@ -7,13 +7,19 @@
 /// Evaluates an expression with the best instruction set of this processor.
 macro_rules! vectorised {
     ($kernel:expr) => {
-        pulp::Arch::new().dispatch(
+        $crate::simd::dispatch(
             #[inline(always)]
             || $kernel,
         )
     };
 }
 pub(crate) use vectorised;
+
+/// The `FnOnce` bound matters: any other closure is called through a shim that is not inlined.
+#[inline(always)]
+pub(crate) fn dispatch<T>(kernel: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(kernel)
+}
 
 /// The name of the instruction set that kernels run with.
 pub fn instruction_set() -> &'static str {
@@ -26,4 +32,11 @@ pub fn instruction_set() -> &'static str {
         pulp::Arch::Neon(_) => "NEON",
         _ => "baseline",
     }
+}
+
+/// Rounds a small number and keeps its lowest byte. Unlike `as u8`, this is one vector addition.
+#[inline(always)]
+pub(crate) fn low_byte(value: f32) -> u8 {
+    // At 1.5 * 2^23, a float's last bit is worth exactly one.
+    (value + 12_582_912.0).to_bits() as u8
 }

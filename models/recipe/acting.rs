@@ -1,0 +1,142 @@
+//! What a face is doing: an intensity for each AU.
+
+use std::ops::{Index, IndexMut};
+
+use facstream::facs::{Au, Expression};
+use facstream::network::LabelTable;
+use serde::{Deserialize, Serialize};
+
+use crate::chance::Chance;
+
+/// The AUs that are trained.
+pub const AUS: [u8; 21] = [
+    1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 23, 24, 25, 26, 27, 28, 43,
+];
+/// The AUs that get a left-right difference.
+pub const SIDED: [u8; 3] = [2, 12, 14];
+
+/// Pairs that one face cannot show at once.
+const RIVALS: [(u8, &[u8]); 7] = [
+    (43, &[5, 7]),
+    (5, &[6]),
+    (12, &[15, 18, 20, 14]),
+    (18, &[14, 20, 15, 23, 24, 28, 10, 27]),
+    (28, &[10, 23, 24, 25, 26, 27, 20]),
+    (24, &[10, 25, 26, 27]),
+    (17, &[26, 27]),
+];
+
+/// Intensities from 0 to 5, indexed by AU number; an AU is present from 1. NaN is unknown.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Levels(pub [f32; AUS.len()]);
+
+fn position(au: u8) -> usize {
+    AUS.iter()
+        .position(|&known| known == au)
+        .expect("the AU is one that is trained")
+}
+
+impl Index<u8> for Levels {
+    type Output = f32;
+
+    fn index(&self, au: u8) -> &f32 {
+        &self.0[position(au)]
+    }
+}
+
+impl IndexMut<u8> for Levels {
+    fn index_mut(&mut self, au: u8) -> &mut f32 {
+        &mut self.0[position(au)]
+    }
+}
+
+/// A request to the puppeteer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Act {
+    /// Of the stronger side.
+    pub levels: Levels,
+    /// From -1 to 1: at 1 only the subject's left side acts, at -1 only their right.
+    pub lean: Levels,
+}
+
+impl Act {
+    /// The level on the subject's left (`side` 1) or right (`side` -1).
+    pub fn on_side(&self, au: u8, side: f32) -> f32 {
+        self.levels[au] * (1.0 + side * self.lean[au]).min(1.0)
+    }
+
+    /// One AU alone.
+    pub fn single(au: u8, level: f32) -> Self {
+        let mut act = Self::default();
+        act.levels[au] = level;
+        act
+    }
+
+    /// A few AUs with no regard to what usually goes together, so that each is learned for itself.
+    pub fn random(chance: &mut Chance) -> Self {
+        let mut act = Self::default();
+        for _ in 0..*chance.pick(&[1, 2, 2, 3, 3, 4, 4, 5, 6]) {
+            let (au, level) = (*chance.pick(&AUS), chance.between(1.2, 5.0));
+            act.add(au, level, chance);
+            // These pairs are so common that they must be seen often, too.
+            for (first, second) in [(1, 2), (2, 1), (6, 12), (12, 25), (10, 25)] {
+                if au == first && chance.happens(0.4) {
+                    act.add(second, (level * chance.between(0.6, 1.3)).min(5.0), chance);
+                }
+            }
+        }
+        act
+    }
+
+    /// The AUs of a random CK+ face that shows `expression`.
+    pub fn expressing(expression: Expression, table: &LabelTable, chance: &mut Chance) -> Self {
+        let rows: Vec<_> = table
+            .rows
+            .iter()
+            .filter(|row| row.expression == Some(expression))
+            .collect();
+        let (row, strength) = (chance.pick(&rows), chance.between(2.0, 4.6));
+        let mut act = Self::default();
+        for (&Au(au), _) in table
+            .aus
+            .iter()
+            .zip(&row.aus)
+            .filter(|(au, present)| **present == Some(true) && AUS.contains(&au.0))
+        {
+            act.add(au, (strength * chance.between(0.65, 1.25)).min(5.0), chance);
+        }
+        if expression == Expression::Contempt && chance.happens(0.8) {
+            let side = *chance.pick(&[-1.0, 1.0]);
+            (act.lean[12], act.lean[14]) = (side, side);
+        }
+        act
+    }
+
+    fn add(&mut self, au: u8, level: f32, chance: &mut Chance) {
+        let is_blocked = |&(one, others): &(u8, &[u8])| {
+            one == au && others.iter().any(|&other| self.levels[other] > 0.0)
+                || others.contains(&au) && self.levels[one] > 0.0
+        };
+        if !RIVALS.iter().any(is_blocked) {
+            let is_lopsided = SIDED.contains(&au) && chance.happens(0.25);
+            self.lean[au] = if is_lopsided {
+                chance.between(0.5, 1.0) * chance.pick(&[-1.0, 1.0])
+            } else {
+                chance.normal(0.08)
+            };
+            self.levels[au] = level;
+        }
+    }
+}
+
+/// The level of a measurement that is `knots[0]` on a resting face, `knots[1]` where the AU starts
+/// and `knots[2]` at its strongest.
+pub fn level(value: f32, knots: [f32; 3]) -> f32 {
+    let [rest, start, most] = knots;
+    if value < start {
+        (value - rest) / (start - rest)
+    } else {
+        1.0 + 4.0 * (value - start) / (most - start)
+    }
+    .clamp(0.0, 5.0)
+}

@@ -1,0 +1,147 @@
+//! Trains the alignment cascade: each stage regresses what the stages before it left.
+
+use facstream::face::align::{Aligner, Stage};
+use facstream::face::features::{Layout, Patch};
+use facstream::face::shape::{Shape, inner_landmarks};
+use ndarray::s;
+use rayon::prelude::*;
+
+use crate::canvas::picture;
+use crate::cast::Cast;
+use crate::chance::Chance;
+use crate::fairface::Portrait;
+use crate::ridge::{Ridge, rows};
+use crate::scene::{Studio, Take};
+
+const SAMPLES: usize = 120_000;
+const CHECKS: usize = 2_000;
+const DAMPING: f32 = 0.03;
+
+/// Per stage, pixels per face unit and the landmarks that carry a patch. Cells are 4 pixels wide, so
+/// coarse patches overlap so much that a few are enough.
+fn plan() -> [(f32, Vec<usize>); 5] {
+    let jaw = [1, 4, 6, 8, 10, 12, 15];
+    let fine = [
+        17, 19, 21, 22, 24, 26, 28, 30, 31, 33, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47,
+        48, 49, 51, 53, 54, 55, 57, 59, 61, 63, 65, 67,
+    ];
+    [
+        (
+            13.0,
+            vec![1, 5, 8, 11, 15, 19, 24, 27, 30, 36, 45, 48, 54, 57],
+        ),
+        (
+            21.0,
+            [
+                &jaw[..],
+                &[
+                    17, 20, 23, 26, 27, 30, 31, 35, 36, 39, 42, 45, 48, 51, 54, 57, 66,
+                ],
+            ]
+            .concat(),
+        ),
+        (
+            31.0,
+            [
+                &jaw[..],
+                &[
+                    17, 19, 21, 22, 24, 26, 28, 30, 31, 35, 36, 38, 39, 41, 42, 43, 45, 46, 48, 50,
+                    52, 54, 56, 58, 62, 66,
+                ],
+            ]
+            .concat(),
+        ),
+        (42.0, [&jaw[..], &fine].concat()),
+        (54.0, inner_landmarks().collect()),
+    ]
+}
+
+/// The layout of a tracker stage.
+pub fn layout(reference: &Shape, resolution: f32, landmarks: &[usize]) -> Layout {
+    let patches = landmarks.iter().copied().map(Patch::on).collect();
+    Layout {
+        reference: reference.clone(),
+        resolution,
+        cell: 4,
+        floor: 0.4,
+        patches,
+        shape_gain: Some(350.0),
+    }
+}
+
+/// The mean distance of the inner landmarks from the truth, in face units.
+pub fn error(reference: &Shape, shape: &Shape, truth: &Shape) -> f32 {
+    let unit = reference.similarity_to(truth).matrix2.x_axis.length();
+    inner_landmarks()
+        .map(|landmark| shape[landmark].distance(truth[landmark]))
+        .sum::<f32>()
+        / inner_landmarks().count() as f32
+        / unit
+}
+
+pub fn train(studio: &Studio, cast: &Cast, held_out: &Cast) -> Aligner {
+    let reference = &studio.reference;
+    let mut samples: Vec<(Portrait, Shape)> = (0..SAMPLES + CHECKS)
+        .into_par_iter()
+        .map(|index| {
+            let chance = &mut Chance::new("aligner", index);
+            let take = Take {
+                mirrored: chance.happens(0.5),
+                covered: chance.happens(0.04),
+            };
+            let portrait = if index < SAMPLES { cast } else { held_out }.portrait(chance);
+            let (scene, _) = studio.film(&portrait, take, chance);
+            // From the last frame's placement, from a proposal, and after a jerk of the head.
+            let size = *chance.pick(&[0.3, 0.6, 1.0, 1.4]);
+            let start = reference
+                .transformed(reference.similarity_to(&scene.shape) * chance.misplacement(size));
+            (scene, start)
+        })
+        .collect();
+    let stages = plan().map(|(resolution, landmarks)| {
+        let layout = layout(reference, resolution, &landmarks);
+        let features = rows(&samples, |(scene, shape)| {
+            layout.describe(&picture(&scene.image), shape)
+        });
+        let moves = rows(&samples, |(scene, shape)| {
+            let to_face = reference.similarity_to(shape).inverse();
+            let moves: Vec<f32> = (scene.shape.iter().zip(**shape))
+                .flat_map(|(truth, point)| to_face.transform_vector2(truth - point).to_array())
+                .collect();
+            // A lost fit is beyond a fine stage's reach, and must not outweigh the fits that it can mend.
+            let cap = (8.0 / resolution / error(reference, shape, &scene.shape)).min(1.0);
+            moves.into_iter().map(|step| step * cap).collect()
+        });
+        let ridge = Ridge::fit(
+            features.slice(s![..SAMPLES, ..]),
+            moves.slice(s![..SAMPLES, ..]),
+            DAMPING,
+        );
+        let stage = Stage {
+            layout,
+            moves: ridge.quantised(),
+        };
+        (samples.par_iter_mut().enumerate()).for_each(|(index, (_, shape))| {
+            stage.advance(
+                features.row(index).to_slice().expect("rows are contiguous"),
+                shape,
+            );
+        });
+        let mean_error = |samples: &[(Portrait, Shape)]| {
+            samples
+                .iter()
+                .map(|(scene, shape)| error(reference, shape, &scene.shape))
+                .sum::<f32>()
+                / samples.len() as f32
+        };
+        tracing::info!(
+            "stage at {resolution} px: error {:.4}, held out {:.4}",
+            mean_error(&samples[..SAMPLES]),
+            mean_error(&samples[SAMPLES..])
+        );
+        stage
+    });
+    Aligner {
+        stages: stages.into(),
+    }
+}

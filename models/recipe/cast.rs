@@ -1,0 +1,74 @@
+//! Chooses the faces to train on: real photos, and puppets for what photos seldom show.
+
+use std::borrow::Cow;
+
+use facstream::face::pose::Pose;
+
+use crate::acting::Act;
+use crate::chance::Chance;
+use crate::fairface::{Photo, Portrait};
+use crate::puppet::{Puppet, Rig};
+use crate::teacher;
+
+pub struct Cast<'a> {
+    pub photos: &'a [Photo],
+    /// Those that can be driven as puppets.
+    pub blanks: Vec<&'a Photo>,
+    pub rig: &'a Rig,
+    /// Wide-open mouths and shut eyes.
+    extremes: Vec<&'a Photo>,
+}
+
+/// The photos that can be driven as puppets.
+pub fn blanks(photos: &[Photo]) -> Vec<&Photo> {
+    photos
+        .iter()
+        .filter(|photo| teacher::is_blank(photo))
+        .collect()
+}
+
+/// A small turn of a puppet's head.
+pub fn glance(chance: &mut Chance) -> Pose {
+    Pose {
+        yaw: chance.normal(6.0),
+        pitch: chance.normal(6.0),
+        roll: 0.0,
+    }
+}
+
+impl<'a> Cast<'a> {
+    pub fn new(photos: &'a [Photo], rig: &'a Rig) -> Self {
+        let is_extreme = |photo: &&Photo| {
+            let levels = teacher::levels(photo);
+            levels[26] > 2.5 || levels[43] > 2.0
+        };
+        Self {
+            photos,
+            blanks: blanks(photos),
+            rig,
+            extremes: photos.iter().filter(is_extreme).collect(),
+        }
+    }
+
+    pub fn puppet(&self, chance: &mut Chance) -> Puppet<'a> {
+        let photo: &Photo = self.blanks[chance.below(self.blanks.len())];
+        Puppet::new(self.rig, photo, chance)
+    }
+
+    /// A face for the tracker to learn from.
+    pub fn portrait(&self, chance: &mut Chance) -> Cow<'a, Portrait> {
+        if chance.happens(0.18) {
+            let mut act = Act::random(chance);
+            if chance.happens(0.3) {
+                act.levels[27] = chance.between(0.5, 5.0);
+            }
+            return Cow::Owned(self.puppet(chance).perform(&act, glance(chance)).0);
+        }
+        let photo = if chance.happens(0.12) {
+            *chance.pick(&self.extremes)
+        } else {
+            chance.pick(self.photos)
+        };
+        Cow::Borrowed(&photo.portrait)
+    }
+}

@@ -1,0 +1,121 @@
+//! Puts a drawn hand or an object in front of a face.
+
+use facstream::face::shape::{Shape, inner_landmarks};
+use glam::Vec2;
+
+use crate::canvas::{self, Canvas, nearest_on_segment, ramp};
+use crate::chance::Chance;
+use crate::clutter::Clutter;
+
+/// A rounded rod: a finger joint, a palm or an arm.
+struct Limb {
+    from: Vec2,
+    to: Vec2,
+    radius: f32,
+}
+
+/// Covers part of the face, and returns the share of its inner landmarks that are hidden.
+pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, chance: &mut Chance) -> f32 {
+    let unit = shape.eye_distance();
+    let direction = if chance.happens(0.7) {
+        Vec2::NEG_Y.rotate(Vec2::from_angle(chance.normal(0.9)))
+    } else {
+        chance.direction()
+    };
+    let centre = *chance.pick(&shape[17..]) + chance.offset(0.3 * unit)
+        - direction * chance.between(0.0, 0.9) * unit;
+    let is_hand = chance.happens(0.75);
+    let limbs = if is_hand {
+        hand(centre, direction, unit * chance.between(0.9, 1.35), chance)
+    } else {
+        vec![Limb {
+            from: centre,
+            to: centre - direction * unit * chance.between(0.3, 3.0),
+            radius: unit * chance.between(0.3, 1.0),
+        }]
+    };
+    let cheek = shape[29].midpoint(shape[*chance.pick(&[3, 13])]);
+    let skin = canvas
+        .get((cheek.y as usize, cheek.x as usize))
+        .map_or(128.0, |skin| skin.max(30.0))
+        * chance.scale(0.75, 1.35);
+    let texture = clutter.cut(canvas.nrows(), 1.0, chance);
+    let texture_gain = if is_hand {
+        chance.between(0.0, 0.15)
+    } else {
+        chance.between(0.1, 1.0)
+    };
+    let (light, roundness, softness) = (
+        chance.offset(0.15),
+        chance.between(0.15, 0.55),
+        chance.scale(0.012, 0.07) * unit,
+    );
+    let (shadow, shadow_width) = (chance.between(0.0, 0.45), chance.between(0.05, 0.25) * unit);
+    canvas::paint(canvas, |at, value| {
+        let (outside, across) = nearest_limb(&limbs, at);
+        let shade = 1.0 + light.dot(across) - roundness * across.length_squared().min(1.0).powi(2);
+        let grey = skin * shade + texture_gain * (texture[[at.y as usize, at.x as usize]] - 128.0);
+        *value *= 1.0 - shadow * ramp(shadow_width, 0.0, outside);
+        *value += ramp(softness, -softness, outside) * (grey - *value);
+    });
+    inner_landmarks()
+        .filter(|&landmark| nearest_limb(&limbs, shape[landmark]).0 < 0.0)
+        .count() as f32
+        / inner_landmarks().count() as f32
+}
+
+/// How far outside the nearest limb `at` lies, and where across that limb, in radii.
+fn nearest_limb(limbs: &[Limb], at: Vec2) -> (f32, Vec2) {
+    let measure = |limb: &Limb| {
+        let away = nearest_on_segment(at, limb.from, limb.to).1;
+        (away.length() - limb.radius, away / limb.radius)
+    };
+    limbs
+        .iter()
+        .map(measure)
+        .min_by(|one, other| one.0.total_cmp(&other.0))
+        .expect("a cover has limbs")
+}
+
+fn hand(knuckles: Vec2, direction: Vec2, size: f32, chance: &mut Chance) -> Vec<Limb> {
+    let across = direction.perp() * size * *chance.pick(&[-1.0, 1.0]);
+    let along = direction * size;
+    let mut limbs = vec![
+        Limb {
+            from: knuckles - 0.4 * along,
+            to: knuckles - 0.9 * along,
+            radius: 0.58 * size,
+        },
+        Limb {
+            from: knuckles - along,
+            to: knuckles - 4.0 * along,
+            radius: 0.42 * size,
+        },
+        Limb {
+            from: knuckles - 0.9 * along + 0.4 * across,
+            to: knuckles - 0.2 * along + chance.between(0.6, 1.2) * across,
+            radius: 0.16 * size,
+        },
+    ];
+    let (spread, curl, bend) = (
+        chance.between(0.0, 1.0).powi(2) * 0.25,
+        chance.between(0.3, 1.1),
+        chance.normal(0.25),
+    );
+    for (place, length) in [(-1.5, 0.95), (-0.5, 1.2), (0.5, 1.3), (1.5, 1.15)] {
+        let root = knuckles + 0.28 * place * across - 0.1 * along;
+        let bone = (along + spread * place * across) * length * curl / 2.0;
+        let tip = root + bone + bone.rotate(Vec2::from_angle(bend + chance.normal(0.08)));
+        limbs.push(Limb {
+            from: root,
+            to: root + bone,
+            radius: 0.15 * size,
+        });
+        limbs.push(Limb {
+            from: root + bone,
+            to: tip,
+            radius: 0.135 * size,
+        });
+    }
+    limbs
+}

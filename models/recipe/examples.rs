@@ -1,0 +1,129 @@
+//! The labelled faces that the AU model learns from, aligned by the tracker as they will be in use.
+
+use facstream::face::model::FaceModel;
+use facstream::face::shape::Shape;
+use facstream::facs::Expression;
+use facstream::network::LabelTable;
+use image::GrayImage;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::acting::{Act, Levels, SIDED};
+use crate::canvas::picture;
+use crate::cast::{Cast, glance};
+use crate::chance::Chance;
+use crate::fairface::Portrait;
+use crate::scene::{Studio, Take};
+
+/// Acts per puppet. The first is always rest, so that each person is seen with and without AUs.
+const ACTS: usize = 6;
+
+/// Where an example's labels come from.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Source {
+    /// The photo at this index of the cast; its labels are read when training.
+    Photo(usize),
+    Puppet {
+        levels: Levels,
+        asymmetries: [f32; SIDED.len()],
+        expression: Option<Expression>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Example {
+    pub source: Source,
+    pub shape: Shape,
+    side: u32,
+    #[serde(with = "serde_bytes")]
+    pixels: Vec<u8>,
+}
+
+impl Example {
+    pub fn image(&self) -> GrayImage {
+        GrayImage::from_raw(self.side, self.side, self.pixels.clone()).expect("scenes are square")
+    }
+
+    /// Gives nothing where the tracker would not have trusted its fit.
+    fn film(
+        studio: &Studio,
+        portrait: &Portrait,
+        mirrored: bool,
+        source: Source,
+        chance: &mut Chance,
+    ) -> Option<Self> {
+        let (scene, _) = studio.film(
+            portrait,
+            Take {
+                mirrored,
+                covered: false,
+            },
+            chance,
+        );
+        let model = FaceModel::shipped();
+        let fit = model.fit(
+            &picture(&scene.image),
+            model.aligner.placement(&scene.shape) * chance.misplacement(0.3),
+        );
+        (fit.on_face > 0.0).then(|| Self {
+            source,
+            shape: fit.shape,
+            side: scene.image.width(),
+            pixels: scene.image.into_raw(),
+        })
+    }
+}
+
+/// Each photo `takes` times, and `puppets` puppets in several acts each.
+pub fn film(
+    studio: &Studio,
+    cast: &Cast,
+    ck: &LabelTable,
+    takes: usize,
+    puppets: usize,
+) -> Vec<Example> {
+    let photos = (0..takes * cast.photos.len())
+        .into_par_iter()
+        .filter_map(|index| {
+            let (photo, chance) = (index / takes, &mut Chance::new("photo", index));
+            Example::film(
+                studio,
+                &cast.photos[photo].portrait,
+                index % 2 == 1,
+                Source::Photo(photo),
+                chance,
+            )
+        });
+    let acted = (0..puppets).into_par_iter().flat_map_iter(|index| {
+        let chance = &mut Chance::new("puppet", index);
+        let (puppet, mirrored) = (cast.puppet(chance), chance.happens(0.5));
+        let act = |number| {
+            let expression = match number {
+                0 => Some(Expression::Neutral),
+                1 | 2 => Some(*chance.pick(&Expression::ALL[..7])),
+                _ => None,
+            };
+            let act = match expression {
+                Some(Expression::Neutral) => Act::default(),
+                Some(expression) => Act::expressing(expression, ck, chance),
+                None => Act::random(chance),
+            };
+            let (portrait, levels) = puppet.perform(&act, glance(chance));
+            let left = if mirrored { -1.0 } else { 1.0 };
+            let asymmetries = SIDED.map(|au| act.on_side(au, left) - act.on_side(au, -left));
+            Example::film(
+                studio,
+                &portrait,
+                mirrored,
+                Source::Puppet {
+                    levels,
+                    asymmetries,
+                    expression,
+                },
+                chance,
+            )
+        };
+        (0..ACTS).filter_map(act).collect::<Vec<_>>()
+    });
+    photos.chain(acted).collect()
+}

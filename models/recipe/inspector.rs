@@ -1,0 +1,194 @@
+//! Trains the inspection of a fit: its verdict, the head pose and the identity projection.
+
+use facstream::face::align::Aligner;
+use facstream::face::features::Layout;
+use facstream::face::inspect::Inspector;
+use facstream::face::propose::Proposer;
+use facstream::face::shape::Rect;
+use facstream::linear::Perceptron;
+use glam::Affine2;
+use rayon::prelude::*;
+
+use crate::aligner::{error, layout};
+use crate::canvas::picture;
+use crate::cast::Cast;
+use crate::chance::Chance;
+use crate::decoys::{self, decoy};
+use crate::identity;
+use crate::perceptron::{self, Plan};
+use crate::ridge::{Ridge, rows};
+use crate::scene::{Studio, Take};
+
+const SCENES: usize = 110_000;
+const LANDMARKS: [usize; 25] = [
+    3, 8, 13, 18, 21, 22, 25, 27, 29, 31, 33, 35, 36, 38, 39, 41, 42, 43, 45, 46, 48, 51, 54, 57,
+    66,
+];
+/// Fits this near the truth are on the face, and fits this far are lost, in face units.
+const ON_FACE: f32 = 0.09;
+const LOST: f32 = 0.18;
+/// A face with this share of its inner landmarks hidden is clear, and one with this share is covered.
+const CLEAR: f32 = 0.05;
+const COVERED: f32 = 0.2;
+
+struct Sample {
+    features: Vec<u8>,
+    /// On a face, and covered: 1, 0 or NaN.
+    verdict: [f32; 2],
+    pose: Option<[f32; 3]>,
+}
+
+pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, proposer: &Proposer) -> Inspector {
+    let layout = layout(&studio.reference, 28.0, &LANDMARKS);
+    let mut samples: Vec<Sample> = (0..SCENES)
+        .into_par_iter()
+        .map(|index| fit_on_face(studio, cast, aligner, &layout, index))
+        .collect();
+    let on_decoys =
+        |purpose: &str, count: usize, keep: &(dyn Fn(&[u8]) -> bool + Sync)| -> Vec<Sample> {
+            let fits = (0..count).into_par_iter().flat_map_iter(|index| {
+                let chance = &mut Chance::new(purpose, index);
+                fits_on_decoy(
+                    &decoy(studio, cast, chance),
+                    aligner,
+                    proposer,
+                    &layout,
+                    chance,
+                )
+            });
+            fits.filter(|features| keep(features))
+                .map(|features| Sample {
+                    features,
+                    verdict: [0.0, f32::NAN],
+                    pose: None,
+                })
+                .collect()
+        };
+    samples.extend(on_decoys("decoy fits", 8_000, &|_| true));
+    let first = fit_verdict(&samples, 2);
+    let hard = on_decoys("hard decoy fits", 16_000, &|features| {
+        first.apply(features)[0] > -4.0
+    });
+    tracing::info!(
+        "{} fits, and {} hard ones on decoys",
+        samples.len(),
+        hard.len()
+    );
+    samples.extend(hard);
+
+    let posed: Vec<(&[u8], [f32; 3])> = samples
+        .iter()
+        .filter_map(|sample| Some((&sample.features[..], sample.pose?)))
+        .collect();
+    let pose = Ridge::fit(
+        rows(&posed, |row| row.0.to_vec()).view(),
+        rows(&posed, |row| row.1.to_vec()).view(),
+        0.1,
+    )
+    .quantised();
+    Inspector {
+        verdict: fit_verdict(&samples, 6),
+        pose,
+        identity: identity::train(studio, cast, aligner, &layout),
+        layout,
+    }
+}
+
+fn fit_on_face(
+    studio: &Studio,
+    cast: &Cast,
+    aligner: &Aligner,
+    layout: &Layout,
+    index: usize,
+) -> Sample {
+    let chance = &mut Chance::new("inspector", index);
+    let take = Take {
+        mirrored: chance.happens(0.5),
+        covered: chance.happens(0.3),
+    };
+    let (scene, hidden) = studio.film(&cast.portrait(chance), take, chance);
+    let picture = picture(&scene.image);
+    let size = *chance.pick(&[0.4, 0.4, 1.0, 4.0]);
+    let shape = aligner.fit(
+        &picture,
+        aligner.placement(&scene.shape) * chance.misplacement(size),
+    );
+    let error = error(&studio.reference, &shape, &scene.shape);
+    let label = |yes: bool, no: bool| {
+        if yes {
+            1.0
+        } else if no {
+            0.0
+        } else {
+            f32::NAN
+        }
+    };
+    let pose = scene
+        .pose
+        .turned(-aligner.placement(&shape).matrix2.x_axis.to_angle());
+    Sample {
+        features: layout.describe(&picture, &shape),
+        verdict: [
+            label(
+                error < ON_FACE && hidden < 0.6,
+                error > LOST || hidden > 0.85,
+            ),
+            label(hidden >= COVERED, hidden <= CLEAR && error < LOST),
+        ],
+        pose: (error < ON_FACE && hidden == 0.0).then_some([pose.yaw, pose.pitch, pose.roll]),
+    }
+}
+
+/// Features of fits that start from a decoy's most face-like places, as a search's would.
+fn fits_on_decoy(
+    image: &image::GrayImage,
+    aligner: &Aligner,
+    proposer: &Proposer,
+    layout: &Layout,
+    chance: &mut Chance,
+) -> Vec<Vec<u8>> {
+    let picture = picture(image);
+    let mut start = || {
+        let (basis, mut proposals) = (decoys::basis(chance), Vec::new());
+        proposer.propose(
+            &picture,
+            basis,
+            Rect::of_size(picture.size()),
+            f32::NEG_INFINITY,
+            &mut proposals,
+        );
+        let best = proposals
+            .iter()
+            .max_by(|one, other| one.score.total_cmp(&other.score));
+        best.map_or(
+            Affine2::from_translation(picture.size() / 2.0) * basis,
+            |best| best.placement,
+        )
+    };
+    (0..5)
+        .map(|_| {
+            layout.describe(
+                &picture,
+                &aligner.fit(&picture, aligner.locate(&picture, start())),
+            )
+        })
+        .collect()
+}
+
+fn fit_verdict(samples: &[Sample], epochs: usize) -> Perceptron {
+    let (features, verdicts) = (
+        rows(samples, |sample| sample.features.clone()),
+        rows(samples, |sample| sample.verdict.to_vec()),
+    );
+    perceptron::train(
+        features.view(),
+        verdicts.view(),
+        &Plan {
+            hidden: 96,
+            epochs,
+            rate: 0.001,
+            decay: 0.5,
+            dropout: 0.2,
+        },
+    )
+}

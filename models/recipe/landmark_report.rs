@@ -1,0 +1,205 @@
+//! Measures the built-in tracker's landmarks, beside dlib's 68-point predictor.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Error, Result};
+use dlib_face_recognition::{
+    FaceDetector, FaceDetectorTrait, ImageMatrix, LandmarkPredictor, LandmarkPredictorTrait,
+    Rectangle,
+};
+use facstream::face::find_in_still;
+use facstream::face::model::FaceModel;
+use facstream::face::select::Selection;
+use facstream::face::shape::{Shape, inner_landmarks};
+use glam::Vec2;
+use image::GrayImage;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::aligner::error;
+use crate::canvas::picture;
+use crate::chance::Chance;
+use crate::fairface::{self, Photo};
+use crate::london::{self, Sitter};
+
+/// From Debian's `libdlib-data`.
+const PREDICTOR: &str = "/usr/share/dlib/shape_predictor_68_face_landmarks.dat";
+/// Every so many London photos are shown this many times with this much noise, in grey levels.
+const NOISY_EVERY: usize = 5;
+const NOISY_FRAMES: usize = 20;
+const NOISE: f32 = 6.0;
+
+pub fn print(data: &Path, work: &Path) -> Result<()> {
+    let sitters = london::load(work, "neutral")?;
+    let (detector, predictor) = (
+        FaceDetector::new(),
+        LandmarkPredictor::open(PREDICTOR).map_err(Error::msg)?,
+    );
+    let locate = |sitter: &Sitter| {
+        detector
+            .face_locations(&matrix(&grey(sitter)))
+            .first()
+            .copied()
+            .context("dlib finds no face")
+    };
+    let boxes: Vec<Rectangle> = sitters.iter().map(locate).collect::<Result<_>>()?;
+    let dlib = |image: &GrayImage, face: usize, _: &Shape| {
+        let points = predictor.face_landmarks(&matrix(image), &boxes[face]);
+        Shape(std::array::from_fn(|landmark| {
+            Vec2::new(points[landmark].x() as f32, points[landmark].y() as f32) + 0.5
+        }))
+    };
+    let aligner = &FaceModel::shipped().aligner;
+    let ours = |image: &GrayImage, _: usize, last: &Shape| {
+        aligner.fit(&picture(image), aligner.placement(last))
+    };
+
+    let templates = templates(data)?;
+    println!(
+        "| Landmarks | London: mean error | Worst face | Jitter under noise |\n|---|---|---|---|"
+    );
+    for (name, fit) in [
+        (
+            "facstream",
+            &ours as &dyn Fn(&GrayImage, usize, &Shape) -> Shape,
+        ),
+        ("dlib", &dlib),
+    ] {
+        let shapes: Vec<Shape> = sitters
+            .iter()
+            .enumerate()
+            .map(|(face, sitter)| fit(&grey(sitter), face, &sitter.shape))
+            .collect();
+        let errors = template_errors(
+            &shapes,
+            &sitters
+                .iter()
+                .map(|sitter| &templates[&sitter.file][..])
+                .collect::<Vec<_>>(),
+        );
+        let jitters = (0..sitters.len())
+            .step_by(NOISY_EVERY)
+            .map(|face| jitter(&sitters[face], face, |image, last| fit(image, face, last)));
+        println!(
+            "| {name} | {:.4} | {:.4} | {:.4} |",
+            mean(errors.iter().copied()),
+            errors.iter().copied().fold(0.0, f32::max),
+            mean(jitters)
+        );
+    }
+    print_by_group(&fairface::load(data, work, "val")?);
+    Ok(())
+}
+
+fn print_by_group(photos: &[Photo]) {
+    let reference = FaceModel::shipped().aligner.reference();
+    let errors: Vec<Option<f32>> = (photos.par_iter())
+        .map(|photo| {
+            let face = find_in_still(
+                &picture(&photo.portrait.image),
+                &Selection {
+                    largest: true,
+                    ..Selection::default()
+                },
+            )
+            .pop()?;
+            Some(error(reference, &face.fit.shape, &photo.portrait.shape))
+        })
+        .collect();
+    println!("\n| FairFace `val` | Photos | Found | Mean error |\n|---|---|---|---|");
+    for (group, members) in fairface::groups(photos) {
+        let found: Vec<f32> = members
+            .iter()
+            .filter_map(|&member| errors[member])
+            .collect();
+        let share = 100.0 * found.len() as f32 / members.len() as f32;
+        println!(
+            "| {group} | {} | {share:.1}% | {:.4} |",
+            members.len(),
+            mean(found.into_iter())
+        );
+    }
+}
+
+/// Each face's mean distance from the template, in eye distances. A landmark is compared with the
+/// template point that is usually nearest, less its median offset from that point.
+fn template_errors(shapes: &[Shape], templates: &[&[Vec2]]) -> Vec<f32> {
+    let mut errors = vec![0.0; shapes.len()];
+    for landmark in inner_landmarks() {
+        let offsets_from = |point: usize| -> Vec<Vec2> {
+            // The template's first two points are the pupils.
+            shapes
+                .iter()
+                .zip(templates)
+                .map(|(shape, template)| {
+                    (shape[landmark] - template[point]) / template[0].distance(template[1])
+                })
+                .collect()
+        };
+        let length = |offsets: &Vec<Vec2>| mean(offsets.iter().map(|offset| offset.length()));
+        let offsets = (0..templates[0].len())
+            .map(offsets_from)
+            .min_by(|one, other| length(one).total_cmp(&length(other)))
+            .unwrap_or_default();
+        let median = Vec2::from([0, 1].map(|axis| {
+            offsets
+                .iter()
+                .map(|offset| offset[axis])
+                .sorted_by(f32::total_cmp)
+                .collect_vec()[offsets.len() / 2]
+        }));
+        errors.iter_mut().zip(offsets).for_each(|(error, offset)| {
+            *error += offset.distance(median) / inner_landmarks().count() as f32
+        });
+    }
+    errors
+}
+
+/// The mean step of the landmarks between noisy copies of a photo, in eye distances.
+fn jitter(sitter: &Sitter, index: usize, fit: impl Fn(&GrayImage, &Shape) -> Shape) -> f32 {
+    let (clean, chance, mut last) = (
+        grey(sitter),
+        &mut Chance::new("jitter", index),
+        sitter.shape.clone(),
+    );
+    let shapes = (0..NOISY_FRAMES).map(|_| {
+        let mut noisy = clean.clone();
+        noisy
+            .iter_mut()
+            .for_each(|value| *value = (f32::from(*value) + 0.5 + chance.normal(NOISE)) as u8);
+        last = fit(&noisy, &last);
+        last.clone()
+    });
+    mean(
+        shapes
+            .tuple_windows()
+            .map(|(one, next)| error(FaceModel::shipped().aligner.reference(), &one, &next)),
+    )
+}
+
+fn templates(data: &Path) -> Result<BTreeMap<String, Vec<Vec2>>> {
+    let rows = csv::Reader::from_path(data.join("london/templates.csv"))?
+        .into_deserialize::<(String, Vec<f32>)>();
+    rows.map(|row| {
+        Ok(row.map(|(file, numbers)| (file, numbers.chunks(2).map(Vec2::from_slice).collect()))?)
+    })
+    .collect()
+}
+
+fn grey(sitter: &Sitter) -> GrayImage {
+    image::imageops::grayscale(&sitter.photo)
+}
+
+fn matrix(image: &GrayImage) -> ImageMatrix {
+    ImageMatrix::from_image(&dlib_image::RgbImage::from_fn(
+        image.width(),
+        image.height(),
+        |x, y| dlib_image::Rgb([image[(x, y)].0[0]; 3]),
+    ))
+}
+
+pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
+    let (count, sum) = values.fold((0, 0.0), |(count, sum), value| (count + 1, sum + value));
+    sum / count as f32
+}

@@ -1,0 +1,45 @@
+//! The London photos, aligned by the built-in tracker.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use facstream::face::find_in_still;
+use facstream::face::select::Selection;
+use facstream::face::shape::Shape;
+use image::{DynamicImage, RgbImage};
+use rayon::prelude::*;
+
+use crate::canvas::picture;
+
+pub struct Sitter {
+    pub file: String,
+    pub photo: RgbImage,
+    pub shape: Shape,
+}
+
+/// The photos whose names start with `look`, which is `neutral` or `smiling`.
+pub fn load(work: &Path, look: &str) -> Result<Vec<Sitter>> {
+    let folder = work.join("london");
+    let mut files = folder
+        .read_dir()?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+        .collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.starts_with(look));
+    files.sort();
+    let open = |file: String| {
+        let photo: DynamicImage = image::open(folder.join(&file))?;
+        let largest = Selection {
+            largest: true,
+            ..Selection::default()
+        };
+        let face = find_in_still(&picture(&photo.to_luma8()), &largest)
+            .pop()
+            .with_context(|| format!("no face in {file}"))?;
+        Ok(Sitter {
+            file,
+            photo: photo.into_rgb8(),
+            shape: face.fit.shape,
+        })
+    };
+    files.into_par_iter().map(open).collect()
+}

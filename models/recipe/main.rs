@@ -1,0 +1,182 @@
+//! Builds the shipped models. `models/build.sh` runs it.
+
+mod acting;
+mod actions;
+mod aligner;
+mod canvas;
+mod cast;
+mod chance;
+mod clutter;
+mod cover;
+mod decoys;
+mod examples;
+mod fairface;
+mod identity;
+mod inspector;
+mod landmark_report;
+mod london;
+mod perceptron;
+mod proposer;
+mod puppet;
+mod ridge;
+mod sample;
+mod scene;
+mod teacher;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use facstream::face::model::FaceModel;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use cast::Cast;
+use chance::Chance;
+use clutter::Clutter;
+use scene::{Studio, Take};
+
+/// Training photos that are kept back, so that no choice is made on FairFace's `val`.
+const HELD_OUT: usize = 1500;
+
+#[derive(Parser)]
+struct Arguments {
+    /// The reference data.
+    data: PathBuf,
+    /// The folder that build.sh prepared, which also keeps finished steps.
+    work: PathBuf,
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(Subcommand)]
+enum Step {
+    /// Measure the built-in tracker's landmarks.
+    Landmarks,
+    /// Draw the frames of the sample clip into a folder.
+    Sample { out: PathBuf },
+    #[command(flatten)]
+    Training(Training),
+}
+
+/// The steps that need the training photos.
+#[derive(Subcommand)]
+enum Training {
+    /// Train the face tracker.
+    Tracker { out: PathBuf },
+    /// Train the AU model on the built-in tracker's landmarks.
+    Actions { out: PathBuf },
+    /// Draw a contact sheet of puppets, a column per AU.
+    Puppets { out: PathBuf },
+    /// Draw a contact sheet of training scenes.
+    Scenes { out: PathBuf },
+}
+
+fn main() -> Result<()> {
+    tracing_subscriber::fmt()
+        .with_timer(tracing_subscriber::fmt::time::uptime())
+        .with_target(false)
+        .init();
+    let Arguments { data, work, step } = Arguments::parse();
+    match step {
+        Step::Landmarks => landmark_report::print(&data, &work),
+        Step::Sample { out } => sample::draw(&work, &out),
+        Step::Training(step) => train(&data, &work, step),
+    }
+}
+
+fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
+    let photos = fairface::load(data, work, "train")?;
+    let (held_out, training) = photos.split_at(HELD_OUT);
+    let studio = Studio {
+        reference: fairface::mean_shape(training),
+        clutter: Clutter::load(&work.join("wallpapers"))?,
+    };
+    let rig = puppet::Rig::load(&data.join("ict-facekit/rig.npz"), &cast::blanks(training))?;
+    let (cast, held_out) = (Cast::new(training, &rig), Cast::new(held_out, &rig));
+    let ck = facstream::learn::data::read_label_table(&data.join("reference/ckplus-labels.csv"))?;
+    tracing::info!(
+        "{} photos, {} of them blank",
+        training.len(),
+        cast.blanks.len()
+    );
+    match step {
+        Training::Tracker { out } => {
+            let aligner = kept(work, "aligner", || {
+                aligner::train(&studio, &cast, &held_out)
+            })?;
+            let proposer = kept(work, "proposer", || proposer::train(&studio, &cast))?;
+            let inspector = kept(work, "inspector", || {
+                inspector::train(&studio, &cast, &aligner, &proposer)
+            })?;
+            fs::write(
+                out,
+                FaceModel::FORMAT.seal(&FaceModel {
+                    proposer,
+                    aligner,
+                    inspector,
+                }),
+            )?;
+        }
+        Training::Actions { out } => {
+            let examples = kept(work, "examples", || {
+                examples::film(&studio, &cast, &ck, 2, 8000)
+            })?;
+            let checks = kept(work, "checks", || {
+                examples::film(&studio, &held_out, &ck, 4, 1200)
+            })?;
+            let sets =
+                [(&examples, &cast), (&checks, &held_out)].map(|(examples, cast)| actions::Set {
+                    examples,
+                    photos: cast.photos,
+                });
+            fs::write(
+                out,
+                actions::train(&studio.reference, &sets[0], &sets[1], &ck)?.to_bytes(),
+            )?;
+        }
+        Training::Puppets { out } => {
+            let row = |index| {
+                let puppet = cast.puppet(&mut Chance::new("sheet", index));
+                let acts = acting::AUS.map(|au| acting::Act::single(au, 4.0));
+                [acting::Act::default()]
+                    .into_iter()
+                    .chain(acts)
+                    .map(move |act| puppet.perform(&act, Default::default()).0.image)
+            };
+            canvas::contact_sheet(&(0..3).flat_map(row).collect::<Vec<_>>(), 11, 180).save(out)?;
+        }
+        Training::Scenes { out } => {
+            let scene = |index| {
+                let chance = &mut Chance::new("sheet", index);
+                let take = Take {
+                    mirrored: chance.happens(0.5),
+                    covered: (36..60).contains(&index),
+                };
+                if index < 60 {
+                    studio.film(&cast.portrait(chance), take, chance).0.image
+                } else {
+                    decoys::decoy(&studio, &cast, chance)
+                }
+            };
+            canvas::contact_sheet(&(0..84).map(scene).collect::<Vec<_>>(), 12, 160).save(out)?;
+        }
+    }
+    Ok(())
+}
+
+/// The result of `make`, kept in the work folder so that a later step can be tried again alone.
+fn kept<T: Serialize + DeserializeOwned>(
+    work: &Path,
+    name: &str,
+    make: impl FnOnce() -> T,
+) -> Result<T> {
+    let path = work.join("steps").join(name);
+    if !path.exists() {
+        fs::create_dir_all(work.join("steps"))?;
+        fs::write(&path, rmp_serde::to_vec_named(&make())?)?;
+        tracing::info!("made the {name}");
+    }
+    Ok(rmp_serde::from_slice(&fs::read(path)?)?)
+}

@@ -1,0 +1,179 @@
+//! Trains the first stage of face search, mining harder and harder windows from decoys.
+
+use facstream::face::propose::{self, FILTERS, Filters, Proposer, WINDOW};
+use facstream::face::shape::Rect;
+use glam::{Affine2, Vec2};
+use ndarray::{Array2, ArrayView1};
+use rayon::prelude::*;
+
+use crate::canvas::picture;
+use crate::cast::Cast;
+use crate::chance::Chance;
+use crate::decoys::{self, decoy};
+use crate::perceptron::{self, Plan};
+use crate::ridge::{Ridge, rows};
+use crate::scene::{Studio, Take};
+
+type Window = [u8; WINDOW];
+
+const SCENES: usize = 40_000;
+const WINDOWS_PER_SCENE: usize = 4;
+/// The share of each filter's own faces that it passes. A face has several windows, and three filters.
+const FILTER_RECALL: f32 = 0.9;
+/// Faces turned further than this many degrees belong to a side filter.
+const FRONTAL: f32 = 14.0;
+
+pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
+    let (faces, misplaced): (Vec<_>, Vec<_>) = (0..SCENES)
+        .into_par_iter()
+        .map(|index| windows_on_face(studio, cast, index))
+        .unzip();
+    let faces: Vec<(usize, Window)> = faces.concat();
+    let mine = |purpose: &str,
+                count: usize,
+                filters: &Filters,
+                keep: &(dyn Fn(&Window, &mut Chance) -> bool + Sync)| {
+        let found: Vec<Vec<Window>> = (0..count)
+            .into_par_iter()
+            .map(|index| {
+                let chance = &mut Chance::new(purpose, index);
+                let (image, mut found) = (decoy(studio, cast, chance), Vec::new());
+                let picture = picture(&image);
+                for _ in 0..3 {
+                    filters.scan(
+                        &picture,
+                        decoys::basis(chance),
+                        Rect::of_size(picture.size()),
+                        |_, window| {
+                            found.extend(keep(window, chance).then_some(*window));
+                        },
+                    );
+                }
+                found
+            })
+            .collect();
+        tracing::info!(
+            "{purpose}: {} windows from {count} decoys",
+            found.iter().map(Vec::len).sum::<usize>()
+        );
+        found.concat()
+    };
+
+    let open = Filters {
+        weights: vec![[0.0; FILTERS]; WINDOW],
+        thresholds: [0.0; FILTERS],
+    };
+    let mut others = mine("any", 1500, &open, &|_, chance| chance.happens(0.002));
+    let first_filters = fit_filters(&faces, &others);
+    others.extend(mine("first filters", 1500, &first_filters, &|_, chance| {
+        chance.happens(0.3)
+    }));
+    let filters = fit_filters(&faces, &others);
+
+    others.extend(misplaced);
+    others.extend(mine("filters", 3000, &filters, &|_, chance| {
+        chance.happens(0.5)
+    }));
+    let first_judge = fit_judge(&faces, &others, 4);
+    others.extend(mine("first judge", 12_000, &filters, &|window, _| {
+        first_judge.apply(window)[0] > -3.0
+    }));
+    Proposer {
+        judge: fit_judge(&faces, &others, 14),
+        filters,
+    }
+}
+
+/// Windows as far off a face as a scan's nearest one can be, each with its filter; and one window
+/// that is much too small for the face.
+fn windows_on_face(studio: &Studio, cast: &Cast, index: usize) -> (Vec<(usize, Window)>, Window) {
+    let chance = &mut Chance::new("proposer", index);
+    let take = Take {
+        mirrored: chance.happens(0.5),
+        covered: false,
+    };
+    let (scene, _) = studio.film(&cast.portrait(chance), take, chance);
+    let (picture, placement) = (
+        picture(&scene.image),
+        studio.reference.similarity_to(&scene.shape),
+    );
+    let filter = usize::from(scene.pose.yaw > -FRONTAL) + usize::from(scene.pose.yaw > FRONTAL);
+    let mut window = |scale: [f32; 2], shift: f32| {
+        let shift = Vec2::new(chance.between(-shift, shift), chance.between(-shift, shift));
+        let error = Affine2::from_scale_angle_translation(
+            Vec2::splat(chance.scale(scale[0], scale[1])),
+            chance.normal(0.17),
+            shift,
+        );
+        propose::window(&picture, placement * error)
+    };
+    (
+        (0..WINDOWS_PER_SCENE)
+            .map(|_| (filter, window([0.88, 1.14], 0.55 * propose::STRIDE)))
+            .collect(),
+        window([0.25, 0.55], 1.0),
+    )
+}
+
+fn labelled<'a>(
+    faces: impl Iterator<Item = &'a Window>,
+    others: &'a [Window],
+) -> (Array2<u8>, Array2<f32>) {
+    let all: Vec<(&Window, f32)> = faces
+        .map(|window| (window, 1.0))
+        .chain(others.iter().map(|window| (window, 0.0)))
+        .collect();
+    (
+        rows(&all, |(window, _)| window.to_vec()),
+        rows(&all, |(_, label)| vec![*label]),
+    )
+}
+
+fn fit_filters(faces: &[(usize, Window)], others: &[Window]) -> Filters {
+    let fitted: [(Vec<f32>, f32); FILTERS] = std::array::from_fn(|filter| {
+        let own = || {
+            faces
+                .iter()
+                .filter(move |face| face.0 == filter)
+                .map(|face| &face.1)
+        };
+        let (features, labels) = labelled(own(), others);
+        let weights = Ridge::fit(features.view(), labels.view(), 0.02)
+            .weights
+            .row(0)
+            .to_owned();
+        let mut scores: Vec<f32> = own()
+            .map(|window| weights.dot(&ArrayView1::from(window).mapv(f32::from)))
+            .collect();
+        scores.sort_by(f32::total_cmp);
+        (
+            weights.to_vec(),
+            scores[((1.0 - FILTER_RECALL) * scores.len() as f32) as usize],
+        )
+    });
+    Filters {
+        weights: (0..WINDOW)
+            .map(|feature| fitted.each_ref().map(|(weights, _)| weights[feature]))
+            .collect(),
+        thresholds: fitted.map(|(_, threshold)| threshold),
+    }
+}
+
+fn fit_judge(
+    faces: &[(usize, Window)],
+    others: &[Window],
+    epochs: usize,
+) -> facstream::linear::Perceptron {
+    let (features, labels) = labelled(faces.iter().map(|face| &face.1), others);
+    perceptron::train(
+        features.view(),
+        labels.view(),
+        &Plan {
+            hidden: 96,
+            epochs,
+            rate: 0.003,
+            decay: 0.03,
+            dropout: 0.0,
+        },
+    )
+}

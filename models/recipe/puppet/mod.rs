@@ -1,0 +1,242 @@
+//! Drives a real, resting face with the ICT rig, so that its AUs are known by construction.
+//!
+//! The rig is pinned to the photo's landmarks and moved. The photo is warped along, multiplied by
+//! the change in shading and by drawn furrows, and teeth and eyes are painted into the openings.
+
+mod furrows;
+mod muscles;
+mod openings;
+mod raster;
+mod rig;
+
+use facstream::face::pose::Pose;
+use facstream::face::shape::Shape;
+use glam::{Affine3A, Mat3, Vec2, Vec3};
+
+use furrows::Furrows;
+use muscles::{Movement, Muscles};
+use openings::{Eye, Mouth};
+use raster::{blend, fill};
+pub use rig::Rig;
+
+use crate::acting::{Act, Levels};
+use crate::canvas::{self, Canvas, grey, ramp};
+use crate::chance::Chance;
+use crate::fairface::{Photo, Portrait};
+
+/// Rows added below the photo, for a dropped jaw.
+const CHIN_ROOM: usize = 36;
+/// The head turns about this point of the rig, which keeps its outline nearly in place.
+const PIVOT: Vec3 = Vec3::new(0.0, 0.0, 3.5);
+
+/// A photo that is ready to act.
+pub struct Puppet<'a> {
+    rig: &'a Rig,
+    photo: &'a Photo,
+    to_photo: Affine3A,
+    /// Each vertex at rest, in the photo.
+    rest: Vec<Vec3>,
+    rest_shading: Vec<f32>,
+    light: Vec3,
+    skin: f32,
+    muscles: Muscles,
+    furrows: Furrows,
+    mouth: Mouth,
+    eyes: [Eye; 2],
+}
+
+impl<'a> Puppet<'a> {
+    pub fn new(rig: &'a Rig, photo: &'a Photo, chance: &mut Chance) -> Self {
+        let (to_photo, rest) = rig.lay_on(photo);
+        let shape = &photo.portrait.shape;
+        let grey = |at| grey(&photo.portrait.image, at);
+        let cheeks = [(31, 41), (35, 46), (29, 29), (48, 40), (54, 47)];
+        let skin = cheeks
+            .iter()
+            .map(|&(one, other)| grey(shape[one].midpoint(shape[other])))
+            .sum::<f32>()
+            / cheeks.len() as f32;
+        let opening = |place: &dyn Fn(usize) -> Vec2| {
+            [(37, 41), (38, 40), (43, 47), (44, 46)]
+                .iter()
+                .map(|&(upper, lower)| place(lower).y - place(upper).y)
+                .sum::<f32>()
+        };
+        let lid_scale = opening(&|landmark| shape[landmark])
+            / opening(&|landmark| {
+                to_photo
+                    .transform_point3(rig.neutral[rig.landmarks[landmark]])
+                    .truncate()
+            });
+        let whiteness = chance.between(0.85, 1.25);
+        let eyes = [(36, photo.irises[0]), (42, photo.irises[1])].map(|(corner, iris)| {
+            let iris_radius = 0.095 * shape.eye_distance();
+            let beside = [-1.5, 1.5].map(|offset| grey(iris + offset * iris_radius * Vec2::X));
+            let upper_lid = std::array::from_fn(|point| shape[corner + point]);
+            Eye {
+                upper_lid,
+                iris,
+                iris_radius,
+                iris_grey: grey(iris).min(0.5 * skin),
+                white_grey: whiteness * beside[0].max(beside[1]).max(0.75 * skin),
+            }
+        });
+        let light = Vec3::new(chance.normal(0.35), chance.between(0.1, 0.9), 1.0).normalize()
+            * chance.between(0.5, 1.6);
+        Self {
+            rest_shading: shading(rig, &rig.neutral, light),
+            muscles: Muscles::new(lid_scale.clamp(0.4, 1.4), chance),
+            furrows: Furrows::new(chance),
+            mouth: Mouth::new(chance),
+            rig,
+            photo,
+            to_photo,
+            rest,
+            light,
+            skin,
+            eyes,
+        }
+    }
+
+    /// The face doing `act` with its head turned by `turn`, and the levels that it then shows.
+    pub fn perform(&self, act: &Act, turn: Pose) -> (Portrait, Levels) {
+        let (rig, source) = (self.rig, &self.photo.portrait);
+        let movement = self.muscles.perform(rig, act);
+        let (rotation, pivot) = (turn.rotation(), self.to_photo.transform_point3(PIVOT));
+        // The ears and neck stay put, so that the mesh still meets the background.
+        let turned = |point: Vec3, resting: Vec3| {
+            let free = ramp(1.0, 6.0, resting.z)
+                * ramp(-13.0, -8.0, resting.y)
+                * ramp(12.0, 9.0, resting.y);
+            point + free * (rotation - Mat3::IDENTITY) * (point - pivot)
+        };
+        let place = |point: Vec3, vertex: usize| {
+            turned(
+                point + self.to_photo.transform_vector3(movement.offsets[vertex]),
+                rig.neutral[vertex],
+            )
+        };
+        let moved: Vec<Vec3> = self
+            .rest
+            .iter()
+            .enumerate()
+            .map(|(vertex, &point)| place(point, vertex))
+            .collect();
+
+        let size = (
+            source.image.height() as usize + CHIN_ROOM,
+            source.image.width() as usize,
+        );
+        let mut canvas = Canvas::from_shape_fn(size, |(y, x)| {
+            source.image[(x as u32, (y as u32).min(source.image.height() - 1))].0[0].into()
+        });
+        self.paint_openings(&mut canvas, act, &movement, |point| {
+            turned(point, Vec3::Z * 9.0) - point
+        });
+        self.paint_skin(&mut canvas, act, &movement, &moved);
+
+        let points = rig::points(self.photo);
+        let shape = Shape(std::array::from_fn(|landmark| {
+            place(points[landmark], rig.landmarks[landmark]).truncate()
+        }));
+        (
+            Portrait {
+                image: canvas::to_image(&canvas),
+                shape,
+                pose: Pose::of(rotation * source.pose.rotation()),
+            },
+            movement.shown,
+        )
+    }
+
+    /// Paints generously; the skin then covers all but the holes. `shift` is the head's turn at a point.
+    fn paint_openings(
+        &self,
+        canvas: &mut Canvas,
+        act: &Act,
+        movement: &Movement,
+        shift: impl Fn(Vec3) -> Vec3,
+    ) {
+        let resting = |landmark: usize| self.rest[self.rig.landmarks[landmark]];
+        let centimetre = self.to_photo.matrix3.y_axis.length();
+        for (eye, corner) in self.eyes.iter().zip([36, 42]) {
+            let shift = shift(resting(corner + 1).midpoint(resting(corner + 4))).truncate();
+            canvas::paint_near(
+                canvas,
+                [eye.upper_lid[0] + shift, eye.upper_lid[3] + shift],
+                1.1 * centimetre,
+                |at, value| {
+                    *value = eye.shade(
+                        at - shift,
+                        grey(&self.photo.portrait.image, at - shift),
+                        act.levels[5],
+                    );
+                },
+            );
+        }
+        let (seam, rig_seam) = (
+            resting(62),
+            self.rig.neutral[self.rig.landmarks[62]].truncate(),
+        );
+        let origin = (seam + shift(seam)).truncate();
+        let axes = glam::Mat2::from_cols(
+            self.to_photo.matrix3.x_axis.truncate(),
+            self.to_photo.matrix3.y_axis.truncate(),
+        );
+        let corners = [48, 54].map(|corner| (resting(corner) + shift(resting(corner))).truncate());
+        let reach = [
+            corners[0].min(corners[1]),
+            corners[0].max(corners[1]) + 3.5 * movement.jaw * centimetre * Vec2::Y,
+        ];
+        let to_rig = axes.inverse();
+        canvas::paint_near(canvas, reach, 1.3 * centimetre, |at, value| {
+            *value = self.skin
+                * self.mouth.shade(
+                    rig_seam + to_rig * (at - origin),
+                    movement.jaw,
+                    movement.lip_gap,
+                );
+        });
+    }
+
+    fn paint_skin(&self, canvas: &mut Canvas, act: &Act, movement: &Movement, moved: &[Vec3]) {
+        let rig = self.rig;
+        let deformed: Vec<Vec3> = rig
+            .neutral
+            .iter()
+            .zip(&movement.offsets)
+            .map(|(rest, offset)| rest + offset)
+            .collect();
+        let relit: Vec<f32> = shading(rig, &deformed, self.light)
+            .iter()
+            .zip(&self.rest_shading)
+            .map(|(now, rest)| (now / rest).clamp(0.55, 1.25))
+            .collect();
+        let (furrows, size) = (self.furrows.draw(act), [canvas.ncols(), canvas.nrows()]);
+        let mut depths = Canvas::from_elem(canvas.dim(), f32::INFINITY);
+        for &triangle in &rig.triangles {
+            let corners = triangle.map(|vertex| moved[vertex]);
+            fill(corners.map(Vec3::truncate), size, |x, y, weights| {
+                let depth = blend(corners, weights).z;
+                if depth < depths[[y, x]] {
+                    depths[[y, x]] = depth;
+                    canvas[[y, x]] = grey(
+                        &self.photo.portrait.image,
+                        blend(triangle.map(|vertex| self.rest[vertex]), weights).truncate(),
+                    ) * blend(triangle.map(|vertex| relit[vertex]), weights)
+                        * furrows(
+                            blend(triangle.map(|vertex| rig.neutral[vertex]), weights).truncate(),
+                        );
+                }
+            });
+        }
+    }
+}
+
+/// Each vertex's brightness under ambient light of 1 and one lamp.
+fn shading(rig: &Rig, vertices: &[Vec3], light: Vec3) -> Vec<f32> {
+    rig.normals(vertices)
+        .into_iter()
+        .map(|normal| 1.0 + normal.dot(light).max(0.0))
+        .collect()
+}

@@ -1,0 +1,169 @@
+//! `frames.csv` and `images.csv`: a row per face, and one for a picture with no face.
+
+use std::io::{self, Write};
+
+use super::row::Table;
+use crate::facs::{Au, Expression};
+use crate::jpml::Meaning;
+use crate::measure::FaceRecord;
+use crate::timeline::{Interpreted, Reading};
+
+const FACE_COLUMNS: [&str; 11] = [
+    "face",
+    "status",
+    "reason",
+    "confidence",
+    "x",
+    "y",
+    "width",
+    "height",
+    "yaw",
+    "pitch",
+    "roll",
+];
+
+/// Writes one of the two tables.
+pub struct FaceTable<W: Write> {
+    table: Table<W>,
+    width: usize,
+    has_blinks: bool,
+}
+
+impl<W: Write> FaceTable<W> {
+    /// Starts `frames.csv`.
+    pub fn for_frames(out: W, meaning: &Meaning) -> io::Result<Self> {
+        Self::start(out, &["frame", "time"], meaning)
+    }
+
+    /// Starts `images.csv`.
+    pub fn for_images(out: W, meaning: &Meaning) -> io::Result<Self> {
+        Self::start(out, &["file"], meaning)
+    }
+
+    pub fn write_frame(&mut self, frame: &Interpreted) -> io::Result<()> {
+        self.write_picture(&frame.record.faces, &frame.readings, |table| {
+            table.integer(frame.record.index);
+            table.time(frame.record.time);
+        })
+    }
+
+    pub fn write_image(
+        &mut self,
+        file: &str,
+        faces: &[FaceRecord],
+        readings: &[Option<Reading>],
+    ) -> io::Result<()> {
+        // With "./" in front, a spreadsheet does not run the name as a formula, and it is still the path.
+        let prefix = if file.trim_start().starts_with(['=', '+', '-', '@']) {
+            "./"
+        } else {
+            ""
+        };
+        self.write_picture(faces, readings, |table| {
+            table.text(&format!("{prefix}{file}"))
+        })
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.table.flush()
+    }
+
+    fn start(out: W, first: &[&str], meaning: &Meaning) -> io::Result<Self> {
+        let has_blinks = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
+        let mut names: Vec<String> = first
+            .iter()
+            .chain(&FACE_COLUMNS)
+            .map(|&name| name.to_owned())
+            .collect();
+        names.extend(
+            meaning
+                .aus()
+                .flat_map(|(_, au)| ["p", "r", "c"].map(|suffix| format!("{au}_{suffix}"))),
+        );
+        names.extend(has_blinks.then(|| format!("{}_c", Au::BLINK)));
+        names.extend(meaning.asymmetries().map(|(_, au)| format!("{au}_lr")));
+        names.push("expression".to_owned());
+        names.extend(Expression::ALL.map(|expression| format!("p_{expression}")));
+        let mut table = Table::new(out);
+        names.iter().for_each(|name| table.text(name));
+        table.end_row(names.len())?;
+        Ok(Self {
+            table,
+            width: names.len(),
+            has_blinks,
+        })
+    }
+
+    fn write_picture(
+        &mut self,
+        faces: &[FaceRecord],
+        readings: &[Option<Reading>],
+        first_cells: impl Fn(&mut Table<W>),
+    ) -> io::Result<()> {
+        if faces.is_empty() {
+            first_cells(&mut self.table);
+            self.table.text("");
+            self.table.text("no_face");
+            return self.table.end_row(self.width);
+        }
+        for (face, reading) in faces.iter().zip(readings) {
+            first_cells(&mut self.table);
+            self.write_face(face);
+            if let Some(reading) = reading {
+                self.write_reading(reading);
+            }
+            self.table.end_row(self.width)?;
+        }
+        Ok(())
+    }
+
+    fn write_face(&mut self, face: &FaceRecord) {
+        let (table, bounds, pose) = (&mut self.table, face.shape.bounds(), face.pose);
+        table.integer(face.number.into());
+        table.text(if face.scores.is_ok() {
+            "ok"
+        } else {
+            "unreliable"
+        });
+        table.text(
+            face.scores
+                .as_ref()
+                .err()
+                .map_or("", |reason| reason.name()),
+        );
+        table.decimal(face.confidence, 3);
+        for value in [
+            bounds.min.x,
+            bounds.min.y,
+            bounds.size().x,
+            bounds.size().y,
+            pose.yaw,
+            pose.pitch,
+            pose.roll,
+        ] {
+            table.decimal(value, 1);
+        }
+    }
+
+    fn write_reading(&mut self, reading: &Reading) {
+        let table = &mut self.table;
+        for au in &reading.aus {
+            table.decimal(au.probability, 4);
+            table.decimal(au.intensity, 3);
+            table.flag(au.present);
+        }
+        if self.has_blinks {
+            table.flag(reading.blink);
+        }
+        reading
+            .asymmetries
+            .iter()
+            .for_each(|&difference| table.decimal(difference, 2));
+        if let Some((expression, probabilities)) = reading.expression {
+            table.text(expression.name());
+            probabilities
+                .into_iter()
+                .for_each(|probability| table.decimal(probability, 4));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Face alignment by supervised descent (Xiong and De la Torre, CVPR 2013).
+//!
+//! Each stage reads SIFT at the present landmarks and moves them by a linear map, from a coarse
+//! crop to a fine one. Every fit starts from the reference face: the last frame only says where the
+//! head is. An error in the mouth or brows therefore cannot carry over and drift.
+
+use glam::{Affine2, Vec2};
+use serde::{Deserialize, Serialize};
+
+use super::features::Layout;
+use super::shape::Shape;
+use crate::linear::Linear;
+use crate::picture::Picture;
+
+const COARSE_STAGES: usize = 2;
+
+/// One step of the cascade.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stage {
+    pub layout: Layout,
+    /// Gives each landmark's move, x then y, in face units.
+    pub moves: Linear,
+}
+
+impl Stage {
+    /// Moves `shape` as its `features` say.
+    pub fn advance(&self, features: &[u8], shape: &mut Shape) {
+        let to_picture = self.layout.reference.similarity_to(shape);
+        for (point, &step) in shape
+            .iter_mut()
+            .zip(self.moves.apply(features).as_chunks().0)
+        {
+            *point += to_picture.transform_vector2(Vec2::from_array(step));
+        }
+    }
+}
+
+/// The cascade.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Aligner {
+    pub stages: Vec<Stage>,
+}
+
+impl Aligner {
+    /// The mean face, in face units.
+    pub fn reference(&self) -> &Shape {
+        &self.stages[0].layout.reference
+    }
+
+    /// The map from face units to the picture that `shape` lies in.
+    pub fn placement(&self, shape: &Shape) -> Affine2 {
+        self.reference().similarity_to(shape)
+    }
+
+    /// The landmarks of the face near `placement`, which maps face units to the picture.
+    pub fn fit(&self, picture: &Picture, placement: Affine2) -> Shape {
+        self.run(&self.stages, picture, placement)
+    }
+
+    /// A better placement for the face near a rough one, from the coarse stages alone.
+    pub fn locate(&self, picture: &Picture, placement: Affine2) -> Affine2 {
+        self.placement(&self.run(&self.stages[..COARSE_STAGES], picture, placement))
+    }
+
+    fn run(&self, stages: &[Stage], picture: &Picture, placement: Affine2) -> Shape {
+        let mut shape = self.reference().transformed(placement);
+        for stage in stages {
+            stage.advance(&stage.layout.describe(picture, &shape), &mut shape);
+        }
+        shape
+    }
+}

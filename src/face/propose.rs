@@ -1,0 +1,245 @@
+//! The cheap first stage of face search.
+//!
+//! A window of 6 x 6 SIFT cells, each normalised by its neighbours, slides over a crop in which the
+//! eyes would be 11 pixels apart. Three linear filters (turned left, frontal, turned right) pass
+//! about one window in a hundred to a small perceptron. The stage is built for recall; what it
+//! proposes is aligned and checked before it counts as a face.
+
+use glam::{Affine2, Vec2};
+use itertools::izip;
+use serde::{Deserialize, Serialize};
+
+use super::features::with_planes;
+use super::shape::Rect;
+use crate::linear::Perceptron;
+use crate::picture::Picture;
+use crate::sift::{DIRECTIONS, Planes, STEP};
+use crate::simd::{low_byte, vectorised};
+
+/// Pixels per face unit in the scanned crop.
+const RESOLUTION: f32 = 11.0;
+const CELL: usize = 4;
+const CELLS: usize = 6;
+/// Nodes between neighbouring cells.
+const SPACING: usize = CELL / STEP;
+/// Nodes that a window takes beyond its first, with the border that normalising reads.
+const SPAN: usize = (CELLS + 1) * SPACING;
+/// Face units between neighbouring windows.
+pub const STRIDE: f32 = STEP as f32 / RESOLUTION;
+/// Features per window.
+pub const WINDOW: usize = CELLS * CELLS * DIRECTIONS;
+/// Linear filters.
+pub const FILTERS: usize = 3;
+/// Windows that are filtered at once.
+const LANES: usize = 32;
+/// Windows per side of a tile, which keeps the buffers within the second-level cache.
+const TILE: usize = 128;
+/// Gradients below this, in grey levels per two pixels, are mostly noise.
+const NOISE: f32 = 0.4;
+
+/// A place that may hold a face.
+#[derive(Clone, Copy, Debug)]
+pub struct Proposal {
+    /// Maps face units to the picture.
+    pub placement: Affine2,
+    /// Log odds.
+    pub score: f32,
+}
+
+/// The linear filters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Filters {
+    /// Per feature, its weight in each filter.
+    pub weights: Vec<[f32; FILTERS]>,
+    /// A window passes if any filter reaches its threshold.
+    pub thresholds: [f32; FILTERS],
+}
+
+/// The filters and the perceptron behind them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Proposer {
+    pub filters: Filters,
+    pub judge: Perceptron,
+}
+
+impl Proposer {
+    /// Proposes faces centred in `region` that have the size and roll of `basis`, which maps face
+    /// units to the picture.
+    pub fn propose(
+        &self,
+        picture: &Picture,
+        basis: Affine2,
+        region: Rect,
+        least: f32,
+        out: &mut Vec<Proposal>,
+    ) {
+        self.filters
+            .scan(picture, basis, region, |placement, window| {
+                let score = self.judge.apply(window)[0];
+                if score >= least {
+                    out.push(Proposal { placement, score });
+                }
+            });
+    }
+}
+
+impl Filters {
+    /// Calls `passed` with the placement and features of each window that passes.
+    pub fn scan(
+        &self,
+        picture: &Picture,
+        basis: Affine2,
+        region: Rect,
+        mut passed: impl FnMut(Affine2, &[u8; WINDOW]),
+    ) {
+        let to_face = basis.inverse();
+        let bounds = Rect::around(
+            region
+                .corners()
+                .map(|corner| to_face.transform_point2(corner) / STRIDE),
+        );
+        let first = bounds.min.floor();
+        let [across, down] = (bounds.max.ceil() - first)
+            .to_array()
+            .map(|span| span as usize + 1);
+        for (top, left) in itertools::iproduct!((0..down).step_by(TILE), (0..across).step_by(TILE))
+        {
+            let window_at = |x: usize, y: usize| {
+                basis
+                    * Affine2::from_translation(
+                        (first + Vec2::new((left + x) as f32, (top + y) as f32)) * STRIDE,
+                    )
+            };
+            let windows = [TILE.min(across - left), TILE.min(down - top)];
+            let cells = Cells::under(picture, window_at(0, 0), windows);
+            for (x, y) in vectorised!(self.filter(&cells, windows)) {
+                passed(window_at(x, y), &cells.window(x, y));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn filter(&self, cells: &Cells, [across, down]: [usize; 2]) -> Vec<(usize, usize)> {
+        let mut passed = Vec::new();
+        for y in 0..down {
+            for x in (0..across).step_by(LANES) {
+                let values = &cells.values[cells.index(x, y)..];
+                let mut sums = [[0.0f32; LANES]; FILTERS];
+                for (&offset, weights) in cells.offsets.iter().zip(&self.weights) {
+                    let values: &[f32; LANES] = values[offset..]
+                        .first_chunk()
+                        .expect("rows are padded to whole lanes");
+                    for filter in 0..FILTERS {
+                        for lane in 0..LANES {
+                            sums[filter][lane] += values[lane] * weights[filter];
+                        }
+                    }
+                }
+                let passes = |lane: usize| {
+                    sums.iter()
+                        .zip(self.thresholds)
+                        .any(|(sums, threshold)| sums[lane] >= threshold)
+                };
+                passed.extend(
+                    (0..LANES.min(across - x))
+                        .filter(|&lane| passes(lane))
+                        .map(|lane| (x + lane, y)),
+                );
+            }
+        }
+        passed
+    }
+}
+
+/// The features of the one window at `placement`.
+pub fn window(picture: &Picture, placement: Affine2) -> [u8; WINDOW] {
+    Cells::under(picture, placement, [1, 1]).window(0, 0)
+}
+
+/// Normalised cells, 0 to 255: for each row of nodes, one run per direction.
+struct Cells {
+    values: Vec<f32>,
+    run: usize,
+    /// Where each of a window's features lies, from its first.
+    offsets: [usize; WINDOW],
+}
+
+impl Cells {
+    /// The cells of `windows` windows across and down, the first of which is at `placement`.
+    fn under(picture: &Picture, placement: Affine2, windows: [usize; 2]) -> Self {
+        let corner = Vec2::splat(-((SPAN * STEP / 2) as f32) - Planes::first_node(CELL));
+        let to_picture = placement
+            * Affine2::from_scale(Vec2::splat(1.0 / RESOLUTION))
+            * Affine2::from_translation(corner);
+        with_planes(
+            picture,
+            to_picture,
+            windows.map(|count| count + SPAN),
+            CELL,
+            |planes| vectorised!(Self::normalised(planes)),
+        )
+    }
+
+    #[inline(always)]
+    fn normalised(planes: &Planes) -> Self {
+        let [across, down] = planes.size();
+        let (inner, run) = (across - 2 * SPACING, across + LANES);
+        let mut values = vec![0.0; down * DIRECTIONS * run];
+        let mut energy = vec![0.0f32; across * down];
+        for (y, (row, energy)) in izip!(
+            values.chunks_exact_mut(DIRECTIONS * run),
+            energy.chunks_exact_mut(across)
+        )
+        .enumerate()
+        {
+            for (direction, run) in row.chunks_exact_mut(run).enumerate() {
+                for (value, energy, cell) in izip!(run, &mut *energy, planes.row(y)) {
+                    *value = cell[direction];
+                    *energy += cell[direction];
+                }
+            }
+        }
+        let mut gains = vec![0.0f32; inner];
+        for y in SPACING..down - SPACING {
+            gains.fill(0.0);
+            for neighbour in 0..9 {
+                let start =
+                    (y + neighbour / 3 * SPACING - SPACING) * across + neighbour % 3 * SPACING;
+                for (sum, energy) in gains.iter_mut().zip(&energy[start..]) {
+                    *sum += energy;
+                }
+            }
+            for gain in &mut gains {
+                *gain = 255.0 * 255.0 / (*gain / 9.0 + NOISE);
+            }
+            for run in values[y * DIRECTIONS * run..]
+                .chunks_exact_mut(run)
+                .take(DIRECTIONS)
+            {
+                for (value, gain) in run[SPACING..].iter_mut().zip(&gains) {
+                    let root = (*value * gain).sqrt();
+                    *value = if root < 255.0 { root } else { 255.0 };
+                }
+            }
+        }
+        let offsets = std::array::from_fn(|feature| {
+            let (cell, direction) = (feature / DIRECTIONS, feature % DIRECTIONS);
+            (cell / CELLS * SPACING * DIRECTIONS + direction) * run + cell % CELLS * SPACING
+        });
+        Self {
+            values,
+            run,
+            offsets,
+        }
+    }
+
+    #[inline(always)]
+    fn index(&self, x: usize, y: usize) -> usize {
+        (y + SPACING) * DIRECTIONS * self.run + x + SPACING
+    }
+
+    fn window(&self, x: usize, y: usize) -> [u8; WINDOW] {
+        let values = &self.values[self.index(x, y)..];
+        self.offsets.map(|offset| low_byte(values[offset]))
+    }
+}

@@ -1,0 +1,169 @@
+//! Gives each person of a recording one number.
+//!
+//! A new track gets an earlier number only if it clearly looks like that person and like no other.
+//! A wrong merge spoils two people's data unseen, while a split can be mended by hand, so doubt
+//! means a new number. What is remembered lives in memory and ends with the recording.
+
+use std::time::Duration;
+
+use super::inspect::Looks;
+use super::shape::Rect;
+use super::track::Sighting;
+
+/// The likeness that a returning person needs, and its lead over anyone else's.
+const RETURNING: f32 = 0.6;
+const LEAD: f32 = 0.1;
+/// Someone who was at the same place this recently needs this much less.
+const RECENTLY: Duration = Duration::from_secs(3);
+const SAME_SEAT: f32 = 0.08;
+/// Looks less alike than this are kept as another view of the person.
+const SAME_VIEW: f32 = 0.75;
+const MAX_VIEWS: usize = 12;
+/// Beyond this many people, the one who has been away longest is forgotten.
+const MAX_PEOPLE: usize = 512;
+
+struct Person {
+    number: u32,
+    track: u64,
+    /// The most recently matched view is last.
+    views: Vec<Looks>,
+    seen_at: Duration,
+    place: Rect,
+}
+
+/// The people seen so far.
+#[derive(Default)]
+pub struct Roster {
+    people: Vec<Person>,
+    count: u32,
+}
+
+impl Roster {
+    /// For each sighting of a frame, the person's number and whether their track had it before.
+    /// `coming` gives a track's next sightings.
+    ///
+    /// A lost fit gets no number if its person has just been found elsewhere.
+    pub fn number<'a, I>(
+        &mut self,
+        present: &[Sighting],
+        time: Duration,
+        coming: impl Fn(u64) -> I,
+    ) -> Vec<Option<(u32, bool)>>
+    where
+        I: Iterator<Item = &'a Sighting>,
+    {
+        let mut numbers = vec![None; present.len()];
+        let (held, lost): (Vec<_>, Vec<_>) = present
+            .iter()
+            .zip(&mut numbers)
+            .partition(|(sighting, _)| sighting.holds());
+        for (sighting, number) in held.into_iter().chain(lost) {
+            let known = self
+                .people
+                .iter()
+                .position(|person| person.track == sighting.track);
+            let identify = || {
+                sighting
+                    .holds()
+                    .then(|| self.identify(sighting, time, present, coming(sighting.track)))
+            };
+            let Some(index) = known.or_else(identify) else {
+                continue;
+            };
+            let person = &mut self.people[index];
+            (person.track, person.seen_at, person.place) =
+                (sighting.track, time, sighting.fit.shape.bounds());
+            if sighting.is_recognisable() {
+                person.remember(&sighting.fit.looks);
+            }
+            *number = Some((person.number, known.is_some()));
+        }
+        numbers
+    }
+
+    fn identify<'a>(
+        &mut self,
+        sighting: &Sighting,
+        time: Duration,
+        present: &[Sighting],
+        coming: impl Iterator<Item = &'a Sighting>,
+    ) -> usize {
+        let mut looks = sighting.fit.looks.clone();
+        for (count, next) in (1u16..).zip(coming.filter(|next| next.is_recognisable())) {
+            looks.blend(&next.fit.looks, 1.0 / f32::from(count));
+        }
+        let place = sighting.fit.shape.bounds();
+        let mut ranking: Vec<(f32, usize)> = (self.people.iter().enumerate())
+            .filter(|(_, person)| {
+                present
+                    .iter()
+                    .all(|other| other.track != person.track || !other.holds())
+            })
+            .map(|(index, person)| {
+                let same_seat =
+                    time - person.seen_at < RECENTLY && person.place.overlap(&place) > 0.3;
+                (
+                    person.nearest_view(&looks).map_or(0.0, |view| view.1)
+                        + if same_seat { SAME_SEAT } else { 0.0 },
+                    index,
+                )
+            })
+            .collect();
+        ranking.sort_by(|one, other| other.0.total_cmp(&one.0));
+        tracing::debug!(?time, best = ?&ranking[..ranking.len().min(2)], "new track");
+        if let Some(&(best, index)) = ranking.first()
+            && best >= RETURNING
+            && ranking.get(1).is_none_or(|&(second, _)| {
+                best - second >= LEAD || self.are_alike(index, ranking[1].1)
+            })
+        {
+            return index;
+        }
+        if self.people.len() >= MAX_PEOPLE {
+            self.people.sort_by_key(|person| person.seen_at);
+            self.people.remove(0);
+        }
+        self.people.push(Person {
+            number: self.count,
+            track: sighting.track,
+            views: Vec::new(),
+            seen_at: time,
+            place,
+        });
+        self.count += 1;
+        self.people.len() - 1
+    }
+
+    /// Whether two numbers are by now plainly one person, who was split earlier. Without this, one
+    /// split would make every later return ambiguous.
+    fn are_alike(&self, one: usize, other: usize) -> bool {
+        let matches = |view| {
+            self.people[other]
+                .nearest_view(view)
+                .is_some_and(|(_, likeness)| likeness >= RETURNING + LEAD)
+        };
+        self.people[one].views.iter().any(matches)
+    }
+}
+
+impl Person {
+    fn nearest_view(&self, looks: &Looks) -> Option<(usize, f32)> {
+        self.views
+            .iter()
+            .map(|view| view.likeness(looks))
+            .enumerate()
+            .max_by(|one, other| one.1.total_cmp(&other.1))
+    }
+
+    fn remember(&mut self, looks: &Looks) {
+        let mut view = match self.nearest_view(looks) {
+            Some((index, likeness)) if likeness >= SAME_VIEW => self.views.remove(index),
+            _ => looks.clone(),
+        };
+        view.blend(looks, 0.05);
+        if self.views.len() == MAX_VIEWS {
+            self.views.remove(0);
+        }
+        self.views.push(view);
+    }
+}

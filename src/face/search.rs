@@ -1,0 +1,142 @@
+//! Finds new faces: the proposer scans, the aligner fits, and the inspector or dlib decides.
+
+use glam::{Affine2, Vec2};
+
+use super::confirm;
+use super::inspect::Fit;
+use super::model::FaceModel;
+use super::propose::Proposal;
+use super::shape::Rect;
+use crate::picture::Picture;
+
+/// The most faces that are reported in one picture; the best-scoring ones are kept.
+pub const MAX_FACES: usize = 256;
+/// A frontal face's width in face units.
+const FACE_WIDTH: f32 = 2.3;
+/// Three sizes are scanned per doubling.
+const SIZE_STEP: f32 = 1.259_921;
+/// The proposer tolerates about half this roll, so scans this far apart leave no hole.
+const ROLL_STEP: f32 = 0.6;
+/// Log odds from the inspector above which a fit is a face, and below which it is none.
+/// dlib decides in between.
+const SURE: f32 = 7.0;
+const DOUBTFUL: f32 = 1.0;
+/// Boxes that overlap this much hold the same face.
+pub(super) const SAME_PLACE: f32 = 0.45;
+
+/// How hard to look.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// For video, where another scan follows soon: upright faces, and larger faces rolled one way.
+    Quick { clockwise: bool },
+    /// For stills: faces rolled either way and fainter proposals, then dlib's own scan if those fail.
+    Thorough,
+}
+
+/// One search of a picture.
+pub struct Search {
+    /// Faces that touch this part are looked for.
+    pub region: Rect,
+    /// The narrowest face to find, in pixels.
+    pub min_width: f32,
+    pub effort: Effort,
+}
+
+impl Search {
+    /// The faces that are not among the `known` ones, best first.
+    pub fn run(&self, model: &FaceModel, picture: &Picture, known: &[Rect]) -> Vec<Fit> {
+        let _span = tracing::debug_span!("search").entered();
+        let thorough = matches!(self.effort, Effort::Thorough);
+        let mut proposals = self.propose(model, picture, if thorough { -2.0 } else { 0.0 });
+        proposals.sort_by(|one, other| other.score.total_cmp(&one.score));
+        let placements = proposals.iter().map(|proposal| proposal.placement);
+        let found = verify(
+            model,
+            picture,
+            placements,
+            known,
+            if thorough { 24 } else { 4 },
+        );
+        if thorough && found.is_empty() {
+            return verify(model, picture, confirm::search(picture), known, usize::MAX);
+        }
+        found
+    }
+
+    fn propose(&self, model: &FaceModel, picture: &Picture, least: f32) -> Vec<Proposal> {
+        let mut proposals = Vec::new();
+        let widths = std::iter::successors(Some(self.min_width), |width| Some(width * SIZE_STEP));
+        for width in widths.take_while(|&width| width < 1.2 * picture.size().min_element()) {
+            let rolls: &[f32] = match self.effort {
+                Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
+                Effort::Quick { .. } if width < 1.5 * self.min_width => &[0.0],
+                Effort::Quick { clockwise: true } => &[0.0, ROLL_STEP],
+                Effort::Quick { clockwise: false } => &[0.0, -ROLL_STEP],
+            };
+            // A face with more than a quarter of its width out of the picture cannot be measured.
+            let centres = self
+                .region
+                .grown(width / 2.0)
+                .intersection(&Rect::of_size(picture.size()).grown(-width / 4.0));
+            for &roll in rolls.iter().filter(|_| centres.area() > 0.0) {
+                let basis = Affine2::from_scale_angle_translation(
+                    Vec2::splat(width / FACE_WIDTH),
+                    roll,
+                    Vec2::ZERO,
+                );
+                model
+                    .proposer
+                    .propose(picture, basis, centres, least, &mut proposals);
+            }
+        }
+        proposals
+    }
+}
+
+/// Fits each placement that is not near an earlier one, until `patience` of them have failed.
+fn verify(
+    model: &FaceModel,
+    picture: &Picture,
+    placements: impl IntoIterator<Item = Affine2>,
+    known: &[Rect],
+    patience: usize,
+) -> Vec<Fit> {
+    let (mut found, mut taken, mut failed) = (Vec::new(), known.to_vec(), Vec::<Rect>::new());
+    let outline = model.aligner.reference().bounds();
+    for placement in placements {
+        if failed.len() >= patience || taken.len() >= MAX_FACES {
+            break;
+        }
+        let place = Rect::around(
+            outline
+                .corners()
+                .map(|corner| placement.transform_point2(corner)),
+        );
+        if taken
+            .iter()
+            .any(|face| face.grown(-0.15 * face.size().x).contains(place.centre()))
+            || failed
+                .iter()
+                .any(|failure| failure.overlap(&place) > SAME_PLACE)
+        {
+            continue;
+        }
+        let fit = model.fit_afresh(picture, placement);
+        let bounds = fit.shape.bounds();
+        let is_new = taken.iter().all(|face| face.overlap(&bounds) < SAME_PLACE);
+        let is_face = || {
+            fit.on_face > SURE
+                || fit.on_face > DOUBTFUL
+                    && confirm::confirms(picture, model.aligner.placement(&fit.shape))
+        };
+        let accepted = is_new && is_face();
+        tracing::debug!(accepted, on_face = fit.on_face, covered = fit.covered, centre = %bounds.centre(), width = bounds.size().x, "candidate");
+        if accepted {
+            taken.push(bounds);
+            found.push(fit);
+        } else {
+            failed.push(place);
+        }
+    }
+    found
+}

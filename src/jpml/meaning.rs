@@ -1,0 +1,165 @@
+//! What a model's scores mean. Each run stores this, so it can be read after the model has changed.
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::facs::{Au, Expression};
+use crate::network::ExpressionNetworks;
+
+/// All that is needed to interpret scores.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Meaning {
+    pub scores: Vec<Score>,
+    /// With no networks, no expression is reported.
+    pub networks: ExpressionNetworks,
+    pub smoothing: Smoothing,
+}
+
+/// What one score measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Measures {
+    /// Calibrated log odds that the AU is present.
+    Au(Au),
+    /// Calibrated log odds of the expression, from the image alone.
+    Expression(Expression),
+    /// The AU's intensity on the subject's left less that on their right.
+    Asymmetry(Au),
+}
+
+/// The calibration of one score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub measures: Measures,
+    /// Log odds of the base rate that the score was calibrated at.
+    pub prior: f32,
+    /// Log odds from which an AU counts as present.
+    pub threshold: f32,
+    /// Steps of intensity per unit of log odds above the threshold.
+    pub intensity_slope: f32,
+    /// Without this, the score gets no baseline.
+    pub neutral: Option<Neutral>,
+}
+
+/// How a score lies on neutral faces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Neutral {
+    /// The score of a typical neutral face. A baseline moves each person's neutral here.
+    pub typical: f32,
+    /// How far below and above `typical` other people's neutral faces lie, which caps an estimated
+    /// baseline.
+    pub range: [f32; 2],
+}
+
+/// The temporal filter, in seconds and log odds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Smoothing {
+    /// Probabilities and intensities are averaged with a triangle that reaches this far each way.
+    pub reach: f32,
+    /// Evidence further than this from the threshold counts no more.
+    pub saturation: f32,
+    /// The time that saturated evidence needs to make an event, or a pause in one.
+    pub shortest_event: f32,
+    /// The same for eye closure.
+    pub shortest_blink: f32,
+}
+
+impl Default for Smoothing {
+    fn default() -> Self {
+        Self {
+            reach: 0.1,
+            saturation: 2.0,
+            shortest_event: 0.12,
+            shortest_blink: 0.012,
+        }
+    }
+}
+
+impl Score {
+    /// A score that counts as present from even odds, and has no baseline.
+    pub fn new(measures: Measures, prior: f32) -> Self {
+        Self {
+            measures,
+            prior,
+            threshold: 0.0,
+            intensity_slope: 0.5,
+            neutral: None,
+        }
+    }
+
+    /// Intensity from 0 to 5. It is 1 at the threshold, a line above it and fades smoothly below.
+    pub fn intensity(&self, log_odds: f32) -> f32 {
+        let steps = self.intensity_slope * (log_odds - self.threshold);
+        if steps < 0.0 {
+            steps.exp()
+        } else {
+            (1.0 + steps).min(5.0)
+        }
+    }
+}
+
+impl Meaning {
+    /// The AUs in output order, each with the index of its score.
+    pub fn aus(&self) -> impl Iterator<Item = (usize, Au)> {
+        self.scores
+            .iter()
+            .enumerate()
+            .filter_map(|(index, score)| match score.measures {
+                Measures::Au(au) => Some((index, au)),
+                _ => None,
+            })
+    }
+
+    /// The AUs that have a left-right difference, each with the index of that score.
+    pub fn asymmetries(&self) -> impl Iterator<Item = (usize, Au)> {
+        self.scores
+            .iter()
+            .enumerate()
+            .filter_map(|(index, score)| match score.measures {
+                Measures::Asymmetry(au) => Some((index, au)),
+                _ => None,
+            })
+    }
+
+    /// Checks a meaning that came from a file.
+    pub fn validate(&self) -> Result<()> {
+        ensure!(
+            self.scores.iter().map(|score| score.measures).all_unique(),
+            "it scores something twice"
+        );
+        for score in &self.scores {
+            let numbers = [score.prior, score.threshold, score.intensity_slope];
+            let neutral = score.neutral.is_none_or(
+                |Neutral {
+                     typical,
+                     range: [below, above],
+                 }| {
+                    (typical + below + above).is_finite()
+                        && below <= 0.0
+                        && above >= 0.0
+                        && below < above
+                },
+            );
+            ensure!(
+                numbers.iter().all(|number| number.is_finite())
+                    && score.intensity_slope > 0.0
+                    && neutral,
+                "a calibration is not valid"
+            );
+        }
+        let Smoothing {
+            reach,
+            saturation,
+            shortest_event,
+            shortest_blink,
+        } = self.smoothing;
+        ensure!(
+            [reach, saturation, shortest_event, shortest_blink]
+                .iter()
+                .all(|value| (1e-6..100.0).contains(value)),
+            "its smoothing is not valid"
+        );
+        self.networks.validate()
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the baseline that `--neutral` names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Job, measure_video};
+use crate::export::baseline;
+use crate::export::run::Timings;
+use crate::export::scores::ScoreReader;
+use crate::face::select::Selection;
+use crate::measure::measure_still;
+use crate::timeline::baseline::{Baseline, offsets_of_neutral};
+use crate::video::{Recording, Still, is_still};
+
+/// The baseline from a photo, a clip, or another run's folder or baseline.
+pub fn from_file(path: &Path, job: &Job) -> Result<Baseline> {
+    offsets_in(path, job)
+        .and_then(usable)
+        .with_context(|| format!("--neutral {}", path.display()))
+}
+
+/// The baseline from the stored scores between two times in seconds.
+pub fn from_span(scores: &Path, [from, to]: [f64; 2]) -> Result<Baseline> {
+    let (mut reader, mut faces) = (ScoreReader::open(scores)?, Vec::new());
+    for record in &mut reader {
+        let record = record?;
+        match record.time.as_secs_f64() {
+            time if time > to => break,
+            time if time >= from => faces.extend(record.faces),
+            _ => {}
+        }
+    }
+    usable(offsets_of_neutral(&reader.header.meaning, faces))
+        .with_context(|| format!("--neutral {from}-{to}"))
+}
+
+fn offsets_in(path: &Path, job: &Job) -> Result<BTreeMap<u32, Vec<f32>>> {
+    if path.is_dir() {
+        return baseline::read(&path.join(baseline::FILE), &job.header());
+    }
+    if path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    {
+        return baseline::read(path, &job.header());
+    }
+    // A region is in the pixels of the video, not of this file.
+    let (model, selection) = (
+        &job.model.model,
+        Selection {
+            region: None,
+            ..job.settings.selection.clone()
+        },
+    );
+    let mut faces = Vec::new();
+    if is_still(path) {
+        faces = measure_still(model, &Still::open(path)?.picture(), &selection);
+    } else {
+        measure_video(
+            Recording::open(path, job.reading)?,
+            model,
+            &selection,
+            &mut Timings::default(),
+            |record, _| {
+                faces.extend(record.faces);
+                Ok(())
+            },
+        )?;
+    }
+    Ok(offsets_of_neutral(&model.meaning, faces))
+}
+
+fn usable(people: BTreeMap<u32, Vec<f32>>) -> Result<Baseline> {
+    ensure!(!people.is_empty(), "it shows no usable face");
+    Ok(Baseline::ByPerson(people))
+}

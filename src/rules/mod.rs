@@ -1,0 +1,1 @@
+//! Rules that combine AUs into events and alerts.

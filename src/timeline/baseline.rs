@@ -1,0 +1,165 @@
+//! A person's neutral face, as an offset on each score.
+//!
+//! The estimate is a low quantile of the person's recent scores, since an AU is mostly absent. It
+//! is capped by how much neutral faces differ, so a low brow is not an AU, while an expression
+//! that is held for minutes does not become the new neutral.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use crate::jpml::{Meaning, Measures, Neutral, Score};
+use crate::measure::{FaceRecord, FrameRecord};
+
+const BINS: usize = 24;
+/// The share of the time in which a score is taken to be below its neutral value.
+const QUANTILE: f32 = 0.3;
+/// Older frames fade with this time constant, in seconds.
+const MEMORY: f32 = 120.0;
+
+/// Where the neutral face comes from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Baseline {
+    /// Each person's is estimated as the video runs.
+    #[default]
+    Estimated,
+    /// Scores are taken as they are.
+    Off,
+    /// An offset per score, by person's number. Anyone else's baseline is estimated.
+    ByPerson(BTreeMap<u32, Vec<f32>>),
+}
+
+/// The offsets that make each person's `faces` neutral: from the median of each score, with no cap.
+pub fn offsets_of_neutral(
+    meaning: &Meaning,
+    faces: impl IntoIterator<Item = FaceRecord>,
+) -> BTreeMap<u32, Vec<f32>> {
+    let by_person = faces
+        .into_iter()
+        .filter_map(|face| Some((face.number, face.scores.ok()?)))
+        .into_group_map();
+    let offsets = |faces: Vec<Vec<f32>>| {
+        let offset = |(index, score): (usize, &Score)| {
+            let mut values: Vec<f32> = faces.iter().map(|scores| scores[index]).collect();
+            let median = *values
+                .select_nth_unstable_by(faces.len() / 2, f32::total_cmp)
+                .1;
+            score
+                .neutral
+                .map_or(0.0, |neutral| median - neutral.typical)
+        };
+        meaning.scores.iter().enumerate().map(offset).collect()
+    };
+    by_person
+        .into_iter()
+        .map(|(person, faces)| (person, offsets(faces)))
+        .collect()
+}
+
+/// The baselines of the people in one video.
+pub(super) struct Baselines<'a> {
+    meaning: &'a Meaning,
+    pub source: Baseline,
+    /// Per person and score, the seconds spent in each bin of the neutral range.
+    histograms: BTreeMap<u32, Vec<[f32; BINS]>>,
+}
+
+impl<'a> Baselines<'a> {
+    pub fn new(meaning: &'a Meaning, source: Baseline) -> Self {
+        Self {
+            meaning,
+            source,
+            histograms: BTreeMap::new(),
+        }
+    }
+
+    pub fn are_estimated(&self) -> bool {
+        self.source != Baseline::Off
+    }
+
+    pub fn observe(&mut self, record: &FrameRecord, step: Duration) {
+        let step = step.as_secs_f32();
+        let kept = (-step / MEMORY).exp();
+        for face in &record.faces {
+            let Ok(scores) = &face.scores else { continue };
+            let histograms = self
+                .histograms
+                .entry(face.number)
+                .or_insert_with(|| vec![[0.0; BINS]; scores.len()]);
+            for (histogram, score, value) in
+                itertools::izip!(histograms, &self.meaning.scores, scores)
+            {
+                let Some(Neutral {
+                    typical,
+                    range: [below, above],
+                }) = score.neutral
+                else {
+                    continue;
+                };
+                // The small term keeps an unused bin from going subnormal, which is slow.
+                histogram
+                    .iter_mut()
+                    .for_each(|seconds| *seconds = *seconds * kept + 1e-12);
+                let place = ((value - typical - below) / (above - below)).clamp(0.0, 1.0);
+                histogram[(place * (BINS - 1) as f32).round() as usize] += step;
+            }
+        }
+    }
+
+    /// The scores of a person who has been observed, less their baseline.
+    pub fn removed_from(&self, scores: &[f32], person: u32) -> Vec<f32> {
+        scores
+            .iter()
+            .zip(self.offsets(person))
+            .map(|(score, offset)| score - offset)
+            .collect()
+    }
+
+    fn offsets(&self, person: u32) -> Vec<f32> {
+        match &self.source {
+            Baseline::Off => vec![0.0; self.meaning.scores.len()],
+            Baseline::ByPerson(people) if people.contains_key(&person) => people[&person].clone(),
+            _ => self
+                .meaning
+                .scores
+                .iter()
+                .zip(&self.histograms[&person])
+                .map(|(score, histogram)| estimate(score, histogram))
+                .collect(),
+        }
+    }
+
+    pub fn all_offsets(&self) -> BTreeMap<u32, Vec<f32>> {
+        self.histograms
+            .keys()
+            .map(|&person| (person, self.offsets(person)))
+            .collect()
+    }
+}
+
+fn estimate(score: &Score, histogram: &[f32; BINS]) -> f32 {
+    let Some(Neutral {
+        range: [below, above],
+        ..
+    }) = score.neutral
+    else {
+        return 0.0;
+    };
+    // A left-right difference departs from neutral both ways.
+    let quantile = if matches!(score.measures, Measures::Asymmetry(_)) {
+        0.5
+    } else {
+        QUANTILE
+    };
+    let mut wanted = quantile * histogram.iter().sum::<f32>();
+    let mut bins = -0.5;
+    for &seconds in histogram {
+        bins += (wanted / seconds).clamp(0.0, 1.0);
+        wanted -= seconds;
+        if wanted <= 0.0 {
+            break;
+        }
+    }
+    (below + (above - below) * bins / (BINS - 1) as f32).clamp(below, above)
+}

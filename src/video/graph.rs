@@ -1,0 +1,296 @@
+//! The GStreamer pipeline that decodes one file: `filesrc ! decodebin ! videoconvert ! appsink`.
+//!
+//! It is built element by element, so a file's name is never parsed as a description.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use crossbeam_channel::{Receiver, Sender, bounded};
+use gst::glib;
+use gst::prelude::*;
+use gstreamer as gst;
+use gstreamer_app::{AppSink, AppSinkCallbacks};
+
+use super::frame::{orientation_of, readable_caps};
+use crate::picture::{self, Orientation};
+
+/// Decoded frames that may wait for analysis.
+const QUEUE: usize = 4;
+/// How long a decoder gets to stop before it is left behind.
+const STOPPING: Duration = Duration::from_secs(2);
+
+/// What the pipeline sends, in stream order.
+pub enum Item {
+    Sample(gst::Sample),
+    Orientation(Orientation),
+    End,
+}
+
+/// What the pipeline has found out so far.
+#[derive(Default)]
+pub struct Findings {
+    /// The name of the innermost demuxer's factory.
+    pub demuxer: OnceLock<String>,
+    pub decoder: OnceLock<String>,
+    /// Why the video stream was not decoded.
+    pub refusal: OnceLock<String>,
+    /// Where the longest stream has got to, in nanoseconds.
+    pub streams_end: AtomicU64,
+    has_video: AtomicBool,
+}
+
+/// A running pipeline, which stops when dropped.
+pub struct Graph {
+    pub pipeline: gst::Pipeline,
+    pub items: Receiver<Item>,
+    pub errors: Receiver<glib::Error>,
+    pub findings: Arc<Findings>,
+}
+
+impl Graph {
+    /// Starts decoding. With 0 `threads`, the decoder chooses.
+    pub fn start(path: &Path, threads: usize) -> Result<Self> {
+        gst::init().context("GStreamer does not start")?;
+        let make = |name: &str| {
+            gst::ElementFactory::make(name)
+                .build()
+                .with_context(|| format!("GStreamer lacks its {name} element"))
+        };
+        let source = gst::Element::make_from_uri(
+            gst::URIType::Src,
+            &glib::filename_to_uri(std::path::absolute(path)?, None)?,
+            None,
+        )?;
+        let (decoder, converter) = (make("decodebin")?, make("videoconvert")?);
+        // Hardware decoders have too few buffers to lend, and their pixels differ between machines.
+        decoder.set_property("force-sw-decoders", true);
+        converter.set_property_from_str("dither", "none");
+        let (item_sender, items) = bounded(QUEUE);
+        let sink = sink(item_sender);
+        let pipeline = gst::Pipeline::new();
+        pipeline.add_many([&source, &decoder, &converter, sink.upcast_ref()])?;
+        source.link(&decoder)?;
+        converter.link(&sink)?;
+
+        let findings = Arc::new(Findings::default());
+        choose_elements(&decoder, &findings);
+        tune_elements(&pipeline, &findings, threads);
+        link_streams(&decoder, &converter, &findings);
+        let (error_sender, errors) = bounded(1);
+        pipeline
+            .bus()
+            .expect("a pipeline has a bus")
+            .set_sync_handler(move |_, message| {
+                if let gst::MessageView::Error(error) = message.view() {
+                    tracing::debug!(debug = ?error.debug(), "{}", error.error());
+                    // The first error is the cause; the rest follow from it.
+                    error_sender.try_send(error.error()).ok();
+                }
+                gst::BusSyncReply::Drop
+            });
+        // A failure to start also arrives as an error message, with its cause.
+        pipeline.set_state(gst::State::Playing).ok();
+        Ok(Self {
+            pipeline,
+            items,
+            errors,
+            findings,
+        })
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // This frees a streaming thread that waits on the full queue.
+        self.items = crossbeam_channel::never();
+        let (stopped, wait) = bounded(1);
+        self.pipeline.call_async(move |pipeline| {
+            pipeline.set_state(gst::State::Null).ok();
+            stopped.send(()).ok();
+        });
+        wait.recv_timeout(STOPPING).ok();
+    }
+}
+
+fn sink(items: Sender<Item>) -> AppSink {
+    let (samples, ends) = (items.clone(), items.clone());
+    let callbacks = AppSinkCallbacks::builder()
+        .new_sample(move |sink| {
+            let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?;
+            samples
+                .send(Item::Sample(sample))
+                .map(|()| gst::FlowSuccess::Ok)
+                .map_err(|_| gst::FlowError::Flushing)
+        })
+        .eos(move |_| drop(ends.send(Item::End)));
+    let sink = AppSink::builder()
+        .caps(&readable_caps())
+        .sync(false)
+        .enable_last_sample(false)
+        .callbacks(callbacks.build())
+        .build();
+    let kinds = gst::PadProbeType::EVENT_DOWNSTREAM
+        | gst::PadProbeType::QUERY_DOWNSTREAM
+        | gst::PadProbeType::PUSH;
+    sink.static_pad("sink")
+        .expect("a sink has this pad")
+        .add_probe(kinds, move |_, info| {
+            if let Some(gst::EventView::Tag(tags)) = info.event().map(|event| event.view())
+                && let Some(tag) = tags.tag().get::<gst::tags::ImageOrientation>()
+            {
+                items
+                    .send(Item::Orientation(orientation_of(tag.get())))
+                    .ok();
+            }
+            // Saying that any stride will do spares the decoder a copy of each frame.
+            if let Some(gst::QueryViewMut::Allocation(allocation)) =
+                info.query_mut().map(|query| query.view_mut())
+            {
+                allocation.add_allocation_meta::<gstreamer_video::VideoMeta>(None);
+                return gst::PadProbeReturn::Handled;
+            }
+            gst::PadProbeReturn::Ok
+        });
+    sink
+}
+
+fn is_video(caps: &gst::CapsRef) -> bool {
+    caps.structure(0)
+        .is_some_and(|kind| kind.name().starts_with("video/") || kind.name().starts_with("image/"))
+}
+
+/// Leaves all but video undecoded, and refuses playlists and oversized pictures.
+fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
+    let choices = glib::Type::from_name("GstAutoplugSelectResult")
+        .and_then(glib::EnumClass::with_type)
+        .expect("decodebin registers this type");
+    let choices = choices.type_();
+    let shared = findings.clone();
+    decoder.connect("autoplug-select", false, move |values| {
+        let (caps, factory) = (
+            values[2].get::<gst::Caps>().ok()?,
+            values[3].get::<gst::ElementFactory>().ok()?,
+        );
+        let side = |name| {
+            caps.structure(0)?
+                .get::<i32>(name)
+                .ok()
+                .map(|side| side.max(1) as usize)
+        };
+        let refusal = if factory.klass().contains("Adaptive") {
+            // Its demuxer would fetch whatever addresses the playlist holds.
+            Some("it is a streaming playlist, not a video".to_owned())
+        } else {
+            side("width")
+                .zip(side("height"))
+                .and_then(|(width, height)| picture::check_size(width, height).err())
+                .map(|error| error.to_string())
+        };
+        let choice = match refusal {
+            Some(refusal) => {
+                shared.refusal.set(refusal).ok();
+                "skip"
+            }
+            None if factory.has_type(gst::ElementFactoryType::DECODER) && !is_video(&caps) => {
+                "expose"
+            }
+            None => "try",
+        };
+        glib::EnumClass::with_type(choices)?.to_value_by_nick(choice)
+    });
+    let shared = findings.clone();
+    decoder.connect("unknown-type", false, move |values| {
+        let caps = values[2]
+            .get::<gst::Caps>()
+            .ok()
+            .filter(|caps| is_video(caps))?;
+        let refusal = format!(
+            "no GStreamer plug-in that is installed reads its video ({})",
+            caps.structure(0)?.name()
+        );
+        shared.refusal.set(refusal).ok();
+        None
+    });
+}
+
+fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: usize) {
+    let findings = findings.clone();
+    pipeline.connect_deep_element_added(move |_, _, element| {
+        let Some(factory) = element.factory() else {
+            return;
+        };
+        let name = factory.name().to_string();
+        if name == "mpegpsdemux" {
+            // Otherwise it inserts a false gap near the start.
+            element.set_property("ignore-scr", true);
+        }
+        if factory.has_type(gst::ElementFactoryType::DECODER) {
+            if element.has_property("max-threads") {
+                element.set_property_from_str("max-threads", &threads.to_string());
+            }
+            findings.decoder.set(name).ok();
+        } else if factory.klass().contains("Demux") && !factory.klass().contains("Metadata") {
+            findings.demuxer.set(name).ok();
+            let findings = findings.clone();
+            element.connect_pad_added(move |_, pad| watch_stream_end(pad, findings.clone()));
+        }
+    });
+}
+
+fn watch_stream_end(pad: &gst::Pad, findings: Arc<Findings>) {
+    pad.add_probe(gst::PadProbeType::BUFFER, move |_, info| {
+        if let Some(buffer) = info.buffer()
+            && let Some(start) = buffer.pts().or(buffer.dts())
+        {
+            let end = start.saturating_add(buffer.duration().unwrap_or_default());
+            findings
+                .streams_end
+                .fetch_max(end.nseconds(), Ordering::Relaxed);
+        }
+        gst::PadProbeReturn::Ok
+    });
+}
+
+/// Sends the first video stream to the converter. The others are drained, so that the demuxer
+/// reads on to the end of the longest.
+fn link_streams(decoder: &gst::Element, converter: &gst::Element, findings: &Arc<Findings>) {
+    let (shared, input) = (
+        findings.clone(),
+        converter
+            .static_pad("sink")
+            .expect("a converter has this pad"),
+    );
+    decoder.connect_pad_added(move |decoder, pad| {
+        let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
+        if is_video(&caps) && pad.link(&input).is_ok() {
+            shared.has_video.store(true, Ordering::Relaxed);
+        } else if let Err(error) = drain(decoder, pad) {
+            tracing::debug!("a stream stays unlinked: {error:#}");
+        }
+    });
+    let shared = findings.clone();
+    decoder.connect_no_more_pads(move |decoder| {
+        if !shared.has_video.load(Ordering::Relaxed) {
+            shared.refusal.set("it has no video stream".to_owned()).ok();
+            gst::element_error!(decoder, gst::StreamError::WrongType, ["no video stream"]);
+        }
+    });
+}
+
+fn drain(decoder: &gst::Element, pad: &gst::Pad) -> Result<()> {
+    let sink = gst::ElementFactory::make("fakesink")
+        .property("sync", false)
+        .property("async", false)
+        .build()?;
+    decoder
+        .parent()
+        .and_downcast::<gst::Bin>()
+        .context("the pipeline is gone")?
+        .add(&sink)?;
+    sink.sync_state_with_parent()?;
+    pad.link(&sink.static_pad("sink").expect("a sink has this pad"))?;
+    Ok(())
+}
