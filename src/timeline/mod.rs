@@ -71,11 +71,11 @@ pub struct Interpreted {
 
 /// The newest record's time, and the step before it.
 #[derive(Default)]
-struct Pace(Option<(Duration, Option<Duration>)>);
+pub struct Pace(Option<(Duration, Option<Duration>)>);
 
 impl Pace {
     /// The time that a record counts for, and whether a gap came before it.
-    fn step_to(&mut self, record: &FrameRecord) -> (Duration, bool) {
+    pub fn step_to(&mut self, record: &FrameRecord) -> (Duration, bool) {
         let step = self.0.map(|(time, _)| record.time.saturating_sub(time));
         let usual = self
             .0
