@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::jpml::{Meaning, Measures, Neutral, Score};
 use crate::measure::{FaceRecord, FrameRecord};
@@ -17,9 +18,11 @@ const BINS: usize = 24;
 const QUANTILE: f32 = 0.3;
 /// Older frames fade with this time constant, in seconds.
 const MEMORY: f32 = 120.0;
+/// Beyond this many people, the one seen most briefly is forgotten.
+const MAX_PEOPLE: usize = 512;
 
 /// Where the neutral face comes from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Baseline {
     /// Each person's is estimated as the video runs.
     #[default]
@@ -28,7 +31,15 @@ pub enum Baseline {
     Off,
     /// An offset per score, by person's number. Anyone else's baseline is estimated.
     ByPerson(BTreeMap<u32, Vec<f32>>),
+    /// Like `ByPerson`, but estimates go on from what was `learned` and do not look ahead.
+    Running {
+        fixed: BTreeMap<u32, Vec<f32>>,
+        learned: Learned,
+    },
 }
+
+/// Per person and score, the seconds spent in each bin of the neutral range.
+pub type Learned = BTreeMap<u32, Vec<[f32; BINS]>>;
 
 /// The offsets that make each person's `faces` neutral: from the median of each score, with no cap.
 pub fn offsets_of_neutral(
@@ -61,26 +72,42 @@ pub fn offsets_of_neutral(
 pub(super) struct Baselines<'a> {
     meaning: &'a Meaning,
     pub source: Baseline,
-    /// Per person and score, the seconds spent in each bin of the neutral range.
-    histograms: BTreeMap<u32, Vec<[f32; BINS]>>,
+    pub histograms: Learned,
 }
 
 impl<'a> Baselines<'a> {
     pub fn new(meaning: &'a Meaning, source: Baseline) -> Self {
+        let mut histograms = if let Baseline::Running { learned, .. } = &source {
+            learned.clone()
+        } else {
+            Learned::new()
+        };
+        histograms.retain(|_, person| person.len() == meaning.scores.len());
         Self {
             meaning,
             source,
-            histograms: BTreeMap::new(),
+            histograms,
         }
     }
 
-    pub fn are_estimated(&self) -> bool {
-        self.source != Baseline::Off
+    pub fn look_ahead(&self) -> bool {
+        matches!(self.source, Baseline::Estimated | Baseline::ByPerson(_))
     }
 
     pub fn observe(&mut self, record: &FrameRecord, step: Duration) {
         let step = step.as_secs_f32();
         let kept = (-step / MEMORY).exp();
+        while self.histograms.len() > MAX_PEOPLE.max(record.faces.len()) {
+            let away = self
+                .histograms
+                .iter()
+                .filter(|(person, _)| record.faces.iter().all(|face| face.number != **person));
+            let briefest = away.min_by_key(|(_, histograms)| {
+                (1000.0 * histograms.as_flattened().iter().sum::<f32>()) as u64
+            });
+            let person = *briefest.expect("there are more people than faces").0;
+            self.histograms.remove(&person);
+        }
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
             let histograms = self
@@ -117,14 +144,18 @@ impl<'a> Baselines<'a> {
     }
 
     fn offsets(&self, person: u32) -> Vec<f32> {
-        match &self.source {
-            Baseline::Off => vec![0.0; self.meaning.scores.len()],
-            Baseline::ByPerson(people) if people.contains_key(&person) => people[&person].clone(),
-            _ => self
+        match (&self.source, self.histograms.get(&person)) {
+            (Baseline::ByPerson(fixed) | Baseline::Running { fixed, .. }, _)
+                if fixed.contains_key(&person) =>
+            {
+                fixed[&person].clone()
+            }
+            (Baseline::Off, _) | (_, None) => vec![0.0; self.meaning.scores.len()],
+            (_, Some(histograms)) => self
                 .meaning
                 .scores
                 .iter()
-                .zip(&self.histograms[&person])
+                .zip(histograms)
                 .map(|(score, histogram)| estimate(score, histogram))
                 .collect(),
         }

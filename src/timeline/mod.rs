@@ -129,7 +129,7 @@ impl<'a> Interpreter<'a> {
         let (step, after_gap) = self.pace.step_to(&record);
         self.has_ended = false;
         self.baselines.observe(&record, step);
-        let lag = if self.baselines.are_estimated() {
+        let lag = if self.baselines.look_ahead() {
             BASELINE_LAG
         } else {
             Duration::ZERO
@@ -197,6 +197,11 @@ impl<'a> Interpreter<'a> {
     /// Changes where the neutral face comes from, for the records that are not yet refined.
     pub fn set_baseline(&mut self, baseline: Baseline) {
         self.baselines.source = baseline;
+    }
+
+    /// What the estimates rest on, for [`Baseline::Running`].
+    pub fn learned(&self) -> &baseline::Learned {
+        &self.baselines.histograms
     }
 
     /// Each person's baseline as it stands.
