@@ -1,10 +1,160 @@
 //! `facstream model`.
 
-#[derive(clap::Args)]
-pub struct Describe {}
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::train::shared::{PlotOptions, arcs, cells, network_json, print, table};
+use crate::jpml::{Measures, Model, StoredModel};
+use crate::learn::method::regions;
+use crate::learn::plot;
+use crate::linear::sigmoid;
+
+/// Show a model's card, patch importance and networks
+#[derive(Args)]
+pub struct Describe {
+    /// A model file [default: the built-in one]
+    model: Option<PathBuf>,
+    /// Print JSON in place of text
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    plots: PlotOptions,
+}
 
 impl Describe {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("this command is not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let StoredModel { model, checksum } = &StoredModel::open(self.model.as_deref())?;
+        self.plots.prepare_with_networks(&["patches"])?;
+        self.plots
+            .write("patches", || plot::patch_importance(model))?;
+        self.plots
+            .write_networks(&model.meaning.networks.networks)?;
+        print(if self.json {
+            format!("{:#}", as_json(model, checksum))
+        } else {
+            as_text(model, checksum)
+        })?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+fn name(measures: Measures) -> String {
+    match measures {
+        Measures::Au(au) => au.to_string(),
+        Measures::Expression(expression) => expression.to_string(),
+        Measures::Asymmetry(au) => format!("{au}_lr"),
+    }
+}
+
+/// The length of a score's weights on each group, as a share of their sum.
+fn importance(model: &Model, output: usize) -> Vec<f32> {
+    let lengths = model.scorer.group_lengths(output, model.layout.groups());
+    let total = lengths.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    lengths.iter().map(|length| length / total).collect()
+}
+
+fn as_json(model: &Model, checksum: &str) -> Value {
+    let Model {
+        card,
+        layout,
+        meaning,
+        ..
+    } = model;
+    let score = |(output, score): (usize, &crate::jpml::Score)| {
+        let threshold = matches!(score.measures, Measures::Au(_)).then(|| sigmoid(score.threshold));
+        (
+            name(score.measures),
+            json!({ "threshold": threshold, "importance": importance(model, output) }),
+        )
+    };
+    let networks = meaning
+        .networks
+        .networks
+        .iter()
+        .map(|network| (network.expression.name(), network_json(network)));
+    json!({
+        "checksum": checksum,
+        "card": card,
+        "aus": cells(meaning.aus().map(|(_, au)| au)),
+        "features": layout,
+        "regions": regions(layout),
+        "scores": meaning.scores.iter().enumerate().map(score).collect::<Value>(),
+        "networks": networks.collect::<Value>(),
+        "flip": meaning.networks.flip,
+    })
+}
+
+fn as_text(model: &Model, checksum: &str) -> String {
+    let Model {
+        card,
+        layout,
+        meaning,
+        ..
+    } = model;
+    let regions = regions(layout);
+    let parts = regions.iter().copied().unique().collect_vec();
+    let mut rows = vec![[cells(["Score", "Groups"]), cells(&parts)].concat()];
+    for (output, score) in meaning.scores.iter().enumerate() {
+        let shares = importance(model, output);
+        let of_part = |part: &&str| {
+            shares
+                .iter()
+                .zip(&regions)
+                .filter(|(_, region)| *region == part)
+                .map(|(share, _)| share)
+                .sum::<f32>()
+        };
+        let first = [
+            name(score.measures),
+            shares
+                .iter()
+                .filter(|&&share| share > 0.0)
+                .count()
+                .to_string(),
+        ];
+        rows.push(
+            first
+                .into_iter()
+                .chain(
+                    parts
+                        .iter()
+                        .map(|part| format!("{:.0}%", 100.0 * of_part(part))),
+                )
+                .collect(),
+        );
+    }
+    // A model may come from anyone, so its card must not steer the terminal.
+    let card = card.replace(|letter: char| letter.is_control() && letter != '\n', "");
+    let features = format!(
+        "{} SIFT patches{}, with cells of {} px and the eyes {} px apart. Each score's weight falls on them as follows.",
+        layout.patches.len(),
+        if layout.shape_gain.is_some() {
+            " and the shape"
+        } else {
+            ""
+        },
+        layout.cell,
+        layout.resolution
+    );
+    let mut sections = vec![
+        card.trim_end().to_owned(),
+        "## Patch importance".to_owned(),
+        features,
+        table(&rows),
+    ];
+    if !meaning.networks.is_empty() {
+        let networks = meaning
+            .networks
+            .networks
+            .iter()
+            .map(|network| format!("- {}: {}", network.expression, arcs(network)));
+        sections.extend(["## Networks".to_owned(), networks.collect_vec().join("\n")]);
+    }
+    sections.push(format!("SHA-256: {checksum}"));
+    sections.join("\n\n")
 }

@@ -1,10 +1,89 @@
 //! `facstream train`.
 
-#[derive(clap::Args)]
-pub struct Train {}
+pub(super) mod shared;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::options::ThreadOptions;
+use super::report;
+use crate::export::replace_file;
+use crate::learn::method::Method;
+use crate::learn::plot;
+use crate::learn::relations::associations;
+use crate::learn::training::train;
+use shared::{DataOptions, PlotOptions, TrainingBar, TrainingOptions, note, print, status};
+
+/// Train a model on FACS-coded pictures or videos
+#[derive(Args)]
+#[command(after_help = "Examples:
+  facstream train coded/manifest.csv -o lab.model
+  facstream train DISFA -o disfa.model --cache features --plots pictures")]
+pub struct Train {
+    /// A manifest CSV, or the folder of CK+, DISFA, BP4D or MMI
+    data: PathBuf,
+    /// The model file to write
+    #[arg(short, long = "output", value_name = "MODEL", group = "trains")]
+    out: PathBuf,
+    /// How to fit the classifiers
+    #[arg(long, default_value = "jpml")]
+    method: Method,
+    #[command(flatten)]
+    input: DataOptions,
+    #[command(flatten)]
+    plots: PlotOptions,
+    #[command(flatten)]
+    threads: ThreadOptions,
+    #[command(flatten)]
+    training: TrainingOptions,
+}
 
 impl Train {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("this command is not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let started = Instant::now();
+        self.threads.apply()?;
+        let recipe = self.training.recipe(self.method, self.input.seed)?;
+        let dataset = self.input.open(&self.data)?;
+        self.plots.claim(&self.out)?;
+        self.plots
+            .prepare_with_networks(&["patches", "convergence", "relations"])?;
+        let examples = self
+            .input
+            .examples(&self.data, dataset, &self.training.layout())?;
+
+        let bar = TrainingBar::new(1);
+        let trained = train(
+            &examples,
+            &examples.rows(),
+            &recipe,
+            &bar.follow(0, self.method.to_string()),
+        );
+        drop(bar);
+        let trained = trained.with_context(|| self.data.display().to_string())?;
+        replace_file(&self.out, &trained.model.to_bytes())?;
+
+        self.plots
+            .write("patches", || plot::patch_importance(&trained.model))?;
+        self.plots
+            .write("convergence", || plot::convergence(&trained.history))?;
+        self.plots.write("relations", || {
+            let labels = examples.dataset.label_table();
+            plot::relation_matrix(&labels.aus, &associations(&labels), &trained.relations)
+        })?;
+        self.plots
+            .write_networks(&trained.model.meaning.networks.networks)?;
+        print(trained.model.card.trim_end())?;
+        trained.notes.iter().for_each(note);
+        report::line(format_args!(
+            "{} -> {} in {:.1} s",
+            self.data.display(),
+            self.out.display(),
+            started.elapsed().as_secs_f64()
+        ));
+        Ok(status([&examples]))
     }
 }

@@ -37,6 +37,14 @@ impl Confusion {
         counts
     }
 
+    /// Adds other counts, `times` over.
+    pub fn add_times(&mut self, other: &Self, times: f64) {
+        self.true_positives += times * other.true_positives;
+        self.false_positives += times * other.false_positives;
+        self.false_negatives += times * other.false_negatives;
+        self.true_negatives += times * other.true_negatives;
+    }
+
     pub fn positives(&self) -> f64 {
         self.true_positives + self.false_negatives
     }
@@ -79,19 +87,6 @@ impl Confusion {
             ..*self
         }
         .f1()
-    }
-}
-
-impl Add for Confusion {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            true_positives: self.true_positives + other.true_positives,
-            false_positives: self.false_positives + other.false_positives,
-            false_negatives: self.false_negatives + other.false_negatives,
-            true_negatives: self.true_negatives + other.true_negatives,
-        }
     }
 }
 
@@ -186,6 +181,14 @@ impl EventOverlaps {
         }
     }
 
+    /// Adds other events, `times` over.
+    pub fn add_times(&mut self, other: &Self, times: f64) {
+        for at in 0..=THRESHOLDS {
+            self.truth[at] += times * other.truth[at];
+            self.predicted[at] += times * other.predicted[at];
+        }
+    }
+
     pub fn true_events(&self) -> f64 {
         self.truth.iter().sum()
     }
@@ -211,11 +214,9 @@ impl EventOverlaps {
 impl Add<&Self> for EventOverlaps {
     type Output = Self;
 
-    fn add(self, other: &Self) -> Self {
-        Self {
-            truth: std::array::from_fn(|at| self.truth[at] + other.truth[at]),
-            predicted: std::array::from_fn(|at| self.predicted[at] + other.predicted[at]),
-        }
+    fn add(mut self, other: &Self) -> Self {
+        self.add_times(other, 1.0);
+        self
     }
 }
 

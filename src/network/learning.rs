@@ -44,6 +44,10 @@ impl Default for Softening {
 /// What the search found for one expression.
 #[derive(Clone, Debug)]
 pub struct Discovery {
+    /// The AUs that were known often enough to take part.
+    pub searched: Vec<Au>,
+    /// The complete rows that were used.
+    pub rows: usize,
     /// The score of the best structure found over the expression and all AUs.
     pub bic: f64,
     /// No structure scores above this. It equals `bic` when the search was exact.
@@ -168,6 +172,8 @@ fn discover_one(expression: Expression, aus: &[Au], rows: &[Row], pseudo_count: 
     let nodes = parents.map(|(node, set)| estimate(&local, node, members(set), pseudo_count));
     let named = |nodes: &[usize]| nodes.iter().map(|&node| aus[node]).collect();
     Discovery {
+        searched: aus.to_vec(),
+        rows: rows.len(),
         bic: whole.bic,
         bic_bound: whole.bound,
         blanket: named(&blanket),

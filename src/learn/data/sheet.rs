@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 /// A table's header and its rows, with cells trimmed.
-pub(super) struct Sheet {
+pub struct Sheet {
     path: PathBuf,
     pub header: Row,
     pub rows: Vec<Row>,
 }
 
 /// A row and its line in the file.
-pub(super) struct Row {
+pub struct Row {
     pub line: u64,
     pub cells: csv::StringRecord,
 }
 
 /// Reads a text file, and names it if that fails.
-pub(super) fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let bytes =
         std::fs::read(path).with_context(|| format!("{}: cannot be read", path.display()))?;
     String::from_utf8(bytes).map_err(|error| {
@@ -32,7 +32,7 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
 }
 
 /// The rows of a text that are not blank.
-pub(super) fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder
         .has_headers(false)
@@ -131,6 +131,18 @@ impl Sheet {
         Ok(first)
     }
 
+    /// Like [`Self::column`], for a column that must be there.
+    pub fn required(&self, names: &[&str]) -> Result<usize> {
+        let missing = || {
+            format!(
+                "{}: the header has no \"{}\" column",
+                self.at(&self.header),
+                names[0]
+            )
+        };
+        self.column(names)?.with_context(missing)
+    }
+
     /// Parses a cell, and names its line and column if that fails.
     pub fn parse<T>(
         &self,
@@ -144,7 +156,7 @@ impl Sheet {
 }
 
 /// Whether a heading is one of `names`, apart from case, spaces and punctuation.
-pub(super) fn is_one_of(heading: &str, names: &[&str]) -> bool {
+pub fn is_one_of(heading: &str, names: &[&str]) -> bool {
     let letters: String = heading
         .chars()
         .filter(|letter| letter.is_alphanumeric())
@@ -153,11 +165,26 @@ pub(super) fn is_one_of(heading: &str, names: &[&str]) -> bool {
 }
 
 /// A finite number, with a decimal point or comma.
-pub(super) fn number(text: &str) -> Result<f64> {
+pub fn number(text: &str) -> Result<f64> {
     let number = text
         .replace(',', ".")
         .parse()
         .ok()
         .filter(|number: &f64| number.is_finite());
     number.with_context(|| format!("\"{text}\" is not a number"))
+}
+
+/// A whole number from 0, which a spreadsheet may have saved as `12.0`.
+pub fn whole_number(text: &str) -> Result<u64> {
+    let grouped = text
+        .rsplit_once(['.', ','])
+        .is_some_and(|(_, last)| last.len() == 3);
+    ensure!(
+        !grouped,
+        "\"{text}\" could be read in two ways; write it with no separator and no decimals"
+    );
+    let whole = number(text)
+        .ok()
+        .filter(|number| (0.0..1e15).contains(number) && number.fract() == 0.0);
+    Ok(whole.with_context(|| format!("\"{text}\" is not a whole number from 0"))? as u64)
 }

@@ -1,0 +1,77 @@
+//! One expression's network.
+
+use std::f32::consts::TAU;
+
+use glam::Vec2;
+use svg::node::element::Circle;
+
+use super::{COOL, INK, Sheet, WARM, line, rounded, text};
+use crate::network::{Network, Node};
+
+const NODE: f32 = 32.0;
+
+/// The nodes on a ring, so that no arc passes through a node.
+pub fn network(network: &Network) -> String {
+    let count = network.nodes.len();
+    let radius = (16.0 * count as f32).max(100.0);
+    let size = Vec2::new(
+        520f32.max(2.0 * (radius + NODE) + 32.0),
+        2.0 * (radius + NODE) + 32.0,
+    );
+    let caption =
+        "On its own, a parent makes its child more likely (orange) or less (blue, dashed)";
+    let mut sheet = Sheet::new(
+        size,
+        &format!("The network for {}", network.expression),
+        caption,
+    );
+    // The expression, which is last, stands at the top.
+    let place = |node: usize| {
+        size / 2.0 + radius * Vec2::from_angle(TAU * ((node + 1) as f32 / count as f32 - 0.25))
+    };
+    for (child, node) in network.nodes.iter().enumerate() {
+        for (bit, &parent) in node.parents.iter().enumerate() {
+            let direction = (place(child) - place(parent)).normalize();
+            let (tail, tip) = (
+                place(parent) + NODE * direction,
+                place(child) - (NODE + 2.0) * direction,
+            );
+            let (colour, dashes) = if effect(node, bit) > 0.0 {
+                (WARM, "none")
+            } else {
+                (COOL, "6 4")
+            };
+            let barb = |side: f32| tip - 11.0 * direction + 5.0 * side * direction.perp();
+            sheet.add(
+                line([tail, tip], colour)
+                    .set("stroke-width", 1.6)
+                    .set("stroke-dasharray", dashes),
+            );
+            sheet.add(line([barb(1.0), tip, barb(-1.0)], colour).set("fill", colour));
+        }
+    }
+    for (node, label) in network.labels().into_iter().enumerate() {
+        let disc = Circle::new()
+            .set("cx", rounded(place(node).x))
+            .set("cy", rounded(place(node).y))
+            .set("r", NODE);
+        sheet.add(
+            disc.set(
+                "fill",
+                if node + 1 == count {
+                    "#fde3cf"
+                } else {
+                    "#f4f4f4"
+                },
+            )
+            .set("stroke", INK),
+        );
+        sheet.add(text(place(node), &label.to_string(), "middle"));
+    }
+    sheet.finish()
+}
+
+/// How much one parent raises a node's chance while its other parents are absent.
+fn effect(node: &Node, bit: usize) -> f64 {
+    node.present[1 << bit] - node.present[0]
+}
