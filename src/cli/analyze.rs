@@ -55,6 +55,7 @@ impl Analyze {
                 selection: self.faces.selection(),
                 fps: self.fps,
                 neutral: self.neutral.clone(),
+                ..Settings::default()
             },
             reading: ReadOptions {
                 fps: self.fps,

@@ -1,12 +1,17 @@
 //! `frames.csv` and `images.csv`: a row per face, and one for a picture with no face.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use super::row::Table;
+use super::run::Run;
 use crate::facs::{Au, Expression};
 use crate::jpml::Meaning;
 use crate::measure::FaceRecord;
 use crate::timeline::{Interpreted, Reading};
+
+/// The name of a video's table in its run's folder.
+pub const FILE: &str = "frames.csv";
 
 const FACE_COLUMNS: [&str; 11] = [
     "face",
@@ -25,26 +30,30 @@ const FACE_COLUMNS: [&str; 11] = [
 /// Writes one of the two tables.
 pub struct FaceTable<W: Write> {
     table: Table<W>,
-    width: usize,
     has_blinks: bool,
 }
 
 impl<W: Write> FaceTable<W> {
     /// Starts `frames.csv`.
-    pub fn for_frames(out: W, meaning: &Meaning) -> io::Result<Self> {
-        Self::start(out, &["frame", "time"], meaning)
+    pub fn for_frames(out: W, meaning: &Meaning, run: &Run) -> io::Result<Self> {
+        Self::start(Table::for_run(out, run), &["frame", "time"], meaning)
     }
 
     /// Starts `images.csv`.
     pub fn for_images(out: W, meaning: &Meaning) -> io::Result<Self> {
-        Self::start(out, &["file"], meaning)
+        Self::start(Table::new(out), &["file"], meaning)
     }
 
     pub fn write_frame(&mut self, frame: &Interpreted) -> io::Result<()> {
-        self.write_picture(&frame.record.faces, &frame.readings, |table| {
-            table.integer(frame.record.index);
-            table.time(frame.record.time);
-        })
+        self.write_picture(
+            &frame.record.faces,
+            &frame.readings,
+            frame.record.time,
+            |table| {
+                table.integer(frame.record.index);
+                table.time(frame.record.time);
+            },
+        )
     }
 
     pub fn write_image(
@@ -53,22 +62,14 @@ impl<W: Write> FaceTable<W> {
         faces: &[FaceRecord],
         readings: &[Option<Reading>],
     ) -> io::Result<()> {
-        // With "./" in front, a spreadsheet does not run the name as a formula, and it is still the path.
-        let prefix = if file.trim_start().starts_with(['=', '+', '-', '@']) {
-            "./"
-        } else {
-            ""
-        };
-        self.write_picture(faces, readings, |table| {
-            table.text(&format!("{prefix}{file}"))
-        })
+        self.write_picture(faces, readings, Duration::ZERO, |table| table.path(file))
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
         self.table.flush()
     }
 
-    fn start(out: W, first: &[&str], meaning: &Meaning) -> io::Result<Self> {
+    fn start(mut table: Table<W>, first: &[&str], meaning: &Meaning) -> io::Result<Self> {
         let has_blinks = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
         let mut names: Vec<String> = first
             .iter()
@@ -84,27 +85,22 @@ impl<W: Write> FaceTable<W> {
         names.extend(meaning.asymmetries().map(|(_, au)| format!("{au}_lr")));
         names.push("expression".to_owned());
         names.extend(Expression::ALL.map(|expression| format!("p_{expression}")));
-        let mut table = Table::new(out);
-        names.iter().for_each(|name| table.text(name));
-        table.end_row(names.len())?;
-        Ok(Self {
-            table,
-            width: names.len(),
-            has_blinks,
-        })
+        table.header(&names)?;
+        Ok(Self { table, has_blinks })
     }
 
     fn write_picture(
         &mut self,
         faces: &[FaceRecord],
         readings: &[Option<Reading>],
+        time: Duration,
         first_cells: impl Fn(&mut Table<W>),
     ) -> io::Result<()> {
         if faces.is_empty() {
             first_cells(&mut self.table);
             self.table.text("");
             self.table.text("no_face");
-            return self.table.end_row(self.width);
+            return self.table.end_row_at(time);
         }
         for (face, reading) in faces.iter().zip(readings) {
             first_cells(&mut self.table);
@@ -112,7 +108,7 @@ impl<W: Write> FaceTable<W> {
             if let Some(reading) = reading {
                 self.write_reading(reading);
             }
-            self.table.end_row(self.width)?;
+            self.table.end_row_at(time)?;
         }
         Ok(())
     }

@@ -3,11 +3,20 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use jiff::Timestamp;
+
+use super::run::Run;
+
 /// A CSV writer with cells for our kinds of number.
 pub struct Table<W: Write> {
     csv: csv::Writer<W>,
     row: csv::ByteRecord,
     cell: Vec<u8>,
+    /// Microseconds that are added to each time.
+    time_offset: i64,
+    /// The source's name, and the wall-clock time of time zero.
+    live: Option<(String, Timestamp)>,
+    width: usize,
 }
 
 impl<W: Write> Table<W> {
@@ -18,7 +27,42 @@ impl<W: Write> Table<W> {
                 .from_writer(out),
             row: csv::ByteRecord::new(),
             cell: Vec::new(),
+            time_offset: 0,
+            live: None,
+            width: 0,
         }
+    }
+
+    /// A table with the run's time offset. Those of a live run end with `source` and `wall_time`.
+    pub fn for_run(out: W, run: &Run) -> Self {
+        Self {
+            time_offset: (run.settings.time_offset * 1e6).round() as i64,
+            live: run
+                .live
+                .as_ref()
+                .map(|live| (live.source.clone(), live.wall_time_of_zero)),
+            ..Self::new(out)
+        }
+    }
+
+    /// Writes the row of column names, which sets the width of the rows after it.
+    pub fn header(&mut self, names: &[impl AsRef<str>]) -> io::Result<()> {
+        self.width = names.len();
+        self.row.extend(names.iter().map(AsRef::as_ref));
+        if self.live.is_some() {
+            self.row.extend(["source", "wall_time"]);
+        }
+        self.end_row()
+    }
+
+    /// A user's words, which a spreadsheet must not run.
+    pub fn words(&mut self, text: &str) {
+        self.text(&defused(text, "'"));
+    }
+
+    /// A path. With "./" in front, it is no formula and still the path.
+    pub fn path(&mut self, path: &str) {
+        self.text(&defused(path, "./"));
     }
 
     pub fn text(&mut self, text: &str) {
@@ -29,20 +73,25 @@ impl<W: Write> Table<W> {
         self.text(itoa::Buffer::new().format(value));
     }
 
+    pub fn optional(&mut self, value: Option<u32>) {
+        let mut digits = itoa::Buffer::new();
+        self.text(value.map_or("", |value| digits.format(value)));
+    }
+
     pub fn flag(&mut self, value: bool) {
         self.integer(value.into());
     }
 
-    pub fn decimal(&mut self, value: f32, places: u32) {
+    pub fn decimal(&mut self, value: impl Into<f64>, places: u32) {
         self.scaled(
-            (f64::from(value) * f64::from(10u32.pow(places))).round() as i64,
+            (value.into() * f64::from(10u32.pow(places))).round() as i64,
             places,
         );
     }
 
     /// Seconds, to the microsecond.
     pub fn time(&mut self, time: Duration) {
-        self.scaled(microseconds(time), 6);
+        self.scaled(microseconds(time).saturating_add(self.time_offset), 6);
     }
 
     /// The time between two others, so that it equals the difference of their cells.
@@ -50,9 +99,22 @@ impl<W: Write> Table<W> {
         self.scaled(microseconds(to) - microseconds(from), 6);
     }
 
-    /// Ends the row, with empty cells up to `width`.
-    pub fn end_row(&mut self, width: usize) -> io::Result<()> {
-        (self.row.len()..width).for_each(|_| self.text(""));
+    /// Ends a row that is about this time of the run.
+    pub fn end_row_at(&mut self, time: Duration) -> io::Result<()> {
+        if let Some((source, zero)) = self.live.clone() {
+            (self.row.len()..self.width).for_each(|_| self.text(""));
+            self.words(&source);
+            self.text(&format!(
+                "{:.3}",
+                zero.checked_add(time).map_err(io::Error::other)?
+            ));
+        }
+        self.end_row()
+    }
+
+    /// Ends the row, with empty cells up to the header's width.
+    pub fn end_row(&mut self) -> io::Result<()> {
+        (self.row.len()..self.width).for_each(|_| self.text(""));
         let written = self.csv.write_byte_record(&self.row);
         self.row.clear();
         Ok(written?)
@@ -76,7 +138,13 @@ impl<W: Write> Table<W> {
     }
 }
 
-fn microseconds(time: Duration) -> i64 {
+/// `text`, behind `prefix` if a spreadsheet would take it for a formula.
+pub fn defused(text: &str, prefix: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    [if is_formula { prefix } else { "" }, text].concat()
+}
+
+pub fn microseconds(time: Duration) -> i64 {
     ((time.as_nanos() + 500) / 1000) as i64
 }
 
@@ -94,7 +162,7 @@ mod tests {
             let mut bytes = Vec::new();
             let mut table = Table::new(&mut bytes);
             table.decimal(value, places);
-            table.end_row(1).unwrap();
+            table.end_row().unwrap();
             drop(table);
             let text = str::from_utf8(&bytes).unwrap().trim_end();
             prop_assert_eq!(text.split_once('.').unwrap().1.len(), places as usize);

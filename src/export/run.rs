@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::face::select::Selection;
+use super::Export;
+pub use super::settings::{NeutralSource, Settings};
+use super::summary::Span;
 use crate::measure::FrameRecord;
 use crate::video::Properties;
 
@@ -35,38 +37,48 @@ pub struct Run {
     pub faces: BTreeSet<u32>,
     /// Events by label.
     pub events: BTreeMap<String, usize>,
+    /// The offsets that `settings.neutral` stood for, by person, where it is a span or a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub neutral_offsets: Option<BTreeMap<u32, Vec<f32>>>,
+    /// The exports that were asked for.
+    #[serde(default)]
+    pub exports: BTreeSet<Export>,
+    /// The spans that the summary is also given for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spans: Vec<Span>,
     pub timings: Timings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub live: Option<LivePart>,
 }
 
-/// The settings that decide the results.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    #[serde(flatten)]
-    pub selection: Selection,
-    /// The frame rate of streams that have no times.
-    pub fps: Option<f64>,
-    pub neutral: NeutralSource,
+/// What only a part of a live run has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LivePart {
+    /// The source's name.
+    pub source: String,
+    pub wall_time_of_zero: jiff::Timestamp,
+    /// Frames that were left out to keep up.
+    pub dropped: u64,
+    pub gaps: Vec<Gap>,
 }
 
-/// Where each person's neutral face comes from.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum NeutralSource {
-    /// It is estimated as the video runs.
-    #[default]
-    Auto,
-    Off,
-    /// The video itself, between two times in seconds.
-    Span([f64; 2]),
-    /// A photo, a clip, or another run's folder or baseline.
-    File(String),
+/// A time, in seconds, in which a live source sent nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gap {
+    pub from: f64,
+    /// None if it outlasted the part.
+    pub to: Option<f64>,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
-    /// Absolute, with links resolved.
+    /// Absolute, with links resolved; or the name of a live source.
     pub path: String,
     pub bytes: u64,
+    /// Tells this file from another of its name. A live source has none.
+    #[serde(default)]
+    pub fingerprint: Option<String>,
     #[serde(flatten)]
     pub properties: Properties,
 }
@@ -79,6 +91,9 @@ pub struct FrameCounts {
     pub usable: u64,
     /// The last frame's time in seconds.
     pub last_time: f64,
+    /// Frames that the file should hold between these, but that could not be decoded.
+    #[serde(default)]
+    pub lost: u64,
 }
 
 /// Seconds of wall time. Stages overlap, so they do not add up to the total.
@@ -97,11 +112,61 @@ pub struct Timings {
     pub write: f64,
 }
 
+impl Input {
+    /// A source that is not a file.
+    pub fn live(name: String, properties: Properties) -> Self {
+        Self {
+            path: name,
+            bytes: 0,
+            fingerprint: None,
+            properties,
+        }
+    }
+
+    /// The video's file, unless the source was live.
+    pub fn file(&self) -> Option<&Path> {
+        self.fingerprint.as_ref().map(|_| Path::new(&self.path))
+    }
+}
+
 impl Run {
+    /// A run that has no frames yet. `model` is the model's checksum.
+    pub fn new(model: String, settings: Settings, input: Input) -> Self {
+        Self {
+            format: FORMAT,
+            complete: false,
+            error: None,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            model,
+            settings,
+            input,
+            frames: FrameCounts::default(),
+            usable_share: 0.0,
+            faces: BTreeSet::new(),
+            events: BTreeMap::new(),
+            neutral_offsets: None,
+            exports: BTreeSet::new(),
+            spans: Vec::new(),
+            timings: Timings {
+                instruction_set: crate::simd::instruction_set().to_owned(),
+                ..Timings::default()
+            },
+            live: None,
+        }
+    }
+
     /// The run in `folder`.
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE);
-        let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
+        let read = || {
+            let json: serde_json::Value = serde_json::from_slice(&std::fs::read(&path)?)?;
+            let format = json["format"].as_u64().context("not a facstream run")?;
+            ensure!(
+                format <= u64::from(FORMAT),
+                "the run has format {format}, from a newer facstream"
+            );
+            Ok(serde_json::from_value(json)?)
+        };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
@@ -110,6 +175,15 @@ impl Run {
             &folder.join(FILE),
             (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
         )
+    }
+
+    /// Forgets the frames that were counted.
+    pub fn reset_counts(&mut self) {
+        self.frames = FrameCounts {
+            lost: self.frames.lost,
+            ..FrameCounts::default()
+        };
+        self.faces.clear();
     }
 
     /// Counts one frame.

@@ -5,17 +5,21 @@
 //! dropped and memory stays flat.
 
 pub mod inputs;
+mod interpreting;
 mod measuring;
-mod neutral;
+pub mod neutral;
 mod recording;
 mod stills;
+mod tables;
 mod writing;
 
 use std::time::Instant;
 
+pub use interpreting::Basis;
 pub use measuring::measure_video;
 pub use recording::analyze_recording;
 pub use stills::{StillCounts, analyze_stills};
+pub use writing::RunWriter;
 
 use crate::export::run::Settings;
 use crate::export::scores::Header;
@@ -30,7 +34,8 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn header(&self) -> Header {
+    /// What the scores of this job are.
+    pub fn header(&self) -> Header {
         Header {
             model: self.model.checksum.clone(),
             meaning: self.model.model.meaning.clone(),

@@ -5,27 +5,36 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use super::interpreting::merge_people;
 use super::{Job, measure_video};
 use crate::export::baseline;
 use crate::export::run::Timings;
 use crate::export::scores::ScoreReader;
 use crate::face::select::Selection;
 use crate::measure::measure_still;
-use crate::timeline::baseline::{Baseline, offsets_of_neutral};
+use crate::timeline::baseline::offsets_of_neutral;
 use crate::video::{Recording, Still, is_still};
 
+/// By person, an offset for each score.
+pub type Offsets = BTreeMap<u32, Vec<f32>>;
+
 /// The baseline from a photo, a clip, or another run's folder or baseline.
-pub fn from_file(path: &Path, job: &Job) -> Result<Baseline> {
+pub fn from_file(path: &Path, job: &Job) -> Result<Offsets> {
     offsets_in(path, job)
         .and_then(usable)
         .with_context(|| format!("--neutral {}", path.display()))
 }
 
 /// The baseline from the stored scores between two times in seconds.
-pub fn from_span(scores: &Path, [from, to]: [f64; 2]) -> Result<Baseline> {
+pub fn from_span(
+    scores: &Path,
+    [from, to]: [f64; 2],
+    merged: &BTreeMap<u32, u32>,
+) -> Result<Offsets> {
     let (mut reader, mut faces) = (ScoreReader::open(scores)?, Vec::new());
     for record in &mut reader {
-        let record = record?;
+        let mut record = record?;
+        merge_people(&mut record, merged)?;
         match record.time.as_secs_f64() {
             time if time > to => break,
             time if time >= from => faces.extend(record.faces),
@@ -36,7 +45,7 @@ pub fn from_span(scores: &Path, [from, to]: [f64; 2]) -> Result<Baseline> {
         .with_context(|| format!("--neutral {from}-{to}"))
 }
 
-fn offsets_in(path: &Path, job: &Job) -> Result<BTreeMap<u32, Vec<f32>>> {
+fn offsets_in(path: &Path, job: &Job) -> Result<Offsets> {
     if path.is_dir() {
         return baseline::read(&path.join(baseline::FILE), &job.header());
     }
@@ -72,7 +81,7 @@ fn offsets_in(path: &Path, job: &Job) -> Result<BTreeMap<u32, Vec<f32>>> {
     Ok(offsets_of_neutral(&model.meaning, faces))
 }
 
-fn usable(people: BTreeMap<u32, Vec<f32>>) -> Result<Baseline> {
+fn usable(people: Offsets) -> Result<Offsets> {
     ensure!(!people.is_empty(), "it shows no usable face");
-    Ok(Baseline::ByPerson(people))
+    Ok(people)
 }

@@ -1,75 +1,149 @@
-//! Interprets records and writes `frames.csv`, `events.csv` and the baseline.
+//! Writes a run's folder, one record at a time.
 
-use std::fs::File;
-use std::path::Path;
-use std::time::Duration;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use itertools::Itertools;
-use tracing::trace_span;
+use anyhow::{Context, Result, ensure};
 
-use super::timed;
-use crate::export::frames::FaceTable;
-use crate::export::run::Run;
-use crate::export::scores::Header;
-use crate::export::{baseline, events, replace_file};
+use super::interpreting::Basis;
+use super::neutral;
+use super::tables::Tables;
+use crate::export::run::{NeutralSource, Run};
+use crate::export::scores::{self, ScoreReader, ScoreWriter};
+use crate::export::unwritable;
 use crate::measure::FrameRecord;
 use crate::timeline::Interpreter;
-use crate::timeline::baseline::Baseline;
 
-/// Rows reach the disk at least this often, in media time.
-const FLUSH_PERIOD: Duration = Duration::from_secs(2);
+/// An open run. Until it is finished, its `run.json` says that it is not complete.
+pub struct RunWriter<'a> {
+    /// Written to `run.json` at the start and at the end.
+    pub run: Run,
+    basis: &'a Basis,
+    stored: Stored,
+    tables: Tables<'a>,
+}
 
-/// Writes the tables of `records` into `folder`, and counts them in `run`.
-pub fn write_tables(
-    folder: &Path,
-    header: &Header,
-    baseline: Baseline,
-    mut records: impl Iterator<Item = Result<FrameRecord>>,
-    run: &mut Run,
-) -> Result<()> {
-    let path = folder.join("frames.csv");
-    let unwritable = || format!("cannot write {}", path.display());
-    let mut table = File::create(&path)
-        .and_then(|file| FaceTable::for_frames(file, &header.meaning))
-        .with_context(unwritable)?;
-    let mut interpreter = Interpreter::new(&header.meaning, baseline);
-    let (mut flush_at, mut has_more) = (Duration::ZERO, true);
-    while has_more {
-        let record = records.next().transpose()?;
-        has_more = record.is_some();
-        timed(
-            trace_span!("interpret"),
-            &mut run.timings.interpret,
-            || match record {
-                Some(record) => interpreter.push(record),
-                None => interpreter.end(),
-            },
-        );
-        while let Some(frame) = timed(trace_span!("interpret"), &mut run.timings.interpret, || {
-            interpreter.pop()
-        }) {
-            run.count(&frame.record);
-            timed(trace_span!("write"), &mut run.timings.write, || {
-                table.write_frame(&frame)
-            })
-            .with_context(unwritable)?;
-            if frame.record.time >= flush_at {
-                flush_at = frame.record.time + FLUSH_PERIOD;
-                table.flush().with_context(unwritable)?;
-            }
-        }
+/// A folder that is ours, and its score file.
+struct Stored {
+    folder: PathBuf,
+    scores: ScoreWriter,
+    _lock: File,
+}
+
+impl Stored {
+    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
+        let _lock = lock(folder)?;
+        run.write(folder)?;
+        let path = folder.join(scores::FILE);
+        let scores =
+            ScoreWriter::create(&path, &basis.header).with_context(|| unwritable(&path))?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            scores,
+            _lock,
+        })
     }
-    table.flush().with_context(unwritable)?;
 
-    let (events, mut bytes) = (interpreter.take_events(), Vec::new());
-    run.events = events
-        .iter()
-        .map(|event| event.label.to_string())
-        .counts()
-        .into_iter()
-        .collect();
-    events::write(&mut bytes, &events)?;
-    replace_file(&folder.join("events.csv"), &bytes)?;
-    baseline::write(&folder.join(baseline::FILE), header, interpreter.offsets())
+    fn unwritable(&self) -> String {
+        unwritable(&self.folder.join(scores::FILE))
+    }
+}
+
+impl<'a> RunWriter<'a> {
+    /// Starts `run` in `folder`, which is made if need be. `basis` must be of the run's settings.
+    pub fn create(folder: &Path, run: Run, basis: &'a Basis) -> Result<Self> {
+        let stored = Stored::create(folder, &run, basis)?;
+        let tables = Tables::create(folder, &run, basis)?;
+        Ok(Self {
+            run,
+            basis,
+            stored,
+            tables,
+        })
+    }
+
+    /// Takes the next record. Indices and times must increase.
+    pub fn push(&mut self, record: FrameRecord) -> Result<()> {
+        self.stored
+            .scores
+            .write(&record)
+            .with_context(|| self.stored.unwritable())?;
+        self.tables.push(record, &mut self.run)
+    }
+
+    /// Hands all records so far to the system, so that they outlive a killed process. `frames.csv`
+    /// is a few seconds behind them.
+    pub fn flush(&mut self) -> Result<()> {
+        self.stored
+            .scores
+            .flush()
+            .with_context(|| self.stored.unwritable())?;
+        self.tables.flush(&self.run)
+    }
+
+    /// Says that the source has stopped for now: every event ends, and every row is written.
+    pub fn gap(&mut self) -> Result<()> {
+        self.tables.drain(&mut self.run)?;
+        self.flush()
+    }
+
+    /// For reading and changing baselines.
+    pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
+        self.tables.interpretation.interpreter()
+    }
+
+    /// Writes `run.json` as it stands.
+    pub fn save(&self) -> Result<()> {
+        self.run.write(&self.stored.folder)
+    }
+
+    /// Finishes this run and returns it, and goes on as `next` in `folder` with the same baselines.
+    pub fn next_part(&mut self, folder: &Path, next: Run) -> Result<Run> {
+        self.close(Ok(()))?;
+        self.stored = Stored::create(folder, &next, self.basis)?;
+        self.tables.continue_in(folder, &next)?;
+        Ok(std::mem::replace(&mut self.run, next))
+    }
+
+    /// Writes the rest. The run is complete if that works and `outcome` is no error; otherwise it
+    /// says why not. This fails only if `run.json` cannot be written.
+    pub fn finish(mut self, outcome: Result<()>) -> Result<Run> {
+        self.close(outcome)?;
+        Ok(self.run)
+    }
+
+    fn close(&mut self, outcome: Result<()>) -> Result<()> {
+        let error = outcome.and(self.write_rest()).err();
+        self.run.error = error.map(|error| format!("{error:#}"));
+        self.run.complete = self.run.error.is_none();
+        self.save()
+    }
+
+    fn write_rest(&mut self) -> Result<()> {
+        self.flush()?;
+        let (folder, run) = (&self.stored.folder, &mut self.run);
+        if let (NeutralSource::Span(span), None) = (&run.settings.neutral, &run.neutral_offsets) {
+            // The span may come late in the video, so the tables so far were only provisional.
+            let path = folder.join(scores::FILE);
+            run.neutral_offsets = Some(neutral::from_span(&path, *span, &run.settings.merged)?);
+            run.reset_counts();
+            self.tables = Tables::create(folder, run, self.basis)?;
+            ScoreReader::open(&path)?.try_for_each(|record| self.tables.push(record?, run))?;
+        }
+        self.tables.finish(run, folder)
+    }
+}
+
+/// Makes a folder if need be, and keeps other runs of the program out of it until the result is
+/// dropped. Some network file systems have no locks; there it only makes the folder.
+pub(super) fn lock(folder: &Path) -> Result<File> {
+    let handle = fs::create_dir_all(folder)
+        .and_then(|()| File::open(folder))
+        .with_context(|| format!("cannot create {}", folder.display()))?;
+    ensure!(
+        !matches!(handle.try_lock(), Err(TryLockError::WouldBlock)),
+        "another facstream is writing to {}",
+        folder.display()
+    );
+    Ok(handle)
 }

@@ -7,7 +7,9 @@ use gstreamer as gst;
 use gstreamer_video::prelude::*;
 use gstreamer_video::video_frame::Readable;
 use gstreamer_video::{self as gst_video, VideoFormat};
+use image::{RgbImage, imageops};
 
+use super::Properties;
 use crate::face::tracker::Frame;
 use crate::picture::{Orientation, Packing, Picture, Plane};
 
@@ -37,6 +39,12 @@ pub(super) fn orientation_of(tag: &str) -> Orientation {
     }
 }
 
+/// The frames per second that a stream claims, if that is believable.
+pub(super) fn nominal_rate(info: &gst_video::VideoInfo) -> Option<f64> {
+    Some(f64::from(info.fps().numer()) / f64::from(info.fps().denom()))
+        .filter(|fps| (0.001..=10_000.0).contains(fps))
+}
+
 /// One frame of a video.
 pub struct VideoFrame {
     mapped: gst_video::VideoFrame<Readable>,
@@ -61,6 +69,60 @@ impl VideoFrame {
         };
         frame.borrow()?;
         Ok(frame)
+    }
+
+    /// The properties of a video that a frame tells by itself.
+    pub fn properties(&self) -> Properties {
+        let (info, size) = (self.mapped.info(), self.picture().size().round().as_uvec2());
+        Properties {
+            width: size.x,
+            height: size.y,
+            rotation: 90 * u32::from(self.orientation.quarter_turns),
+            mirrored: self.orientation.mirrored,
+            pixel_format: info.format().to_string(),
+            fps: nominal_rate(info),
+            ..Properties::default()
+        }
+    }
+
+    /// The upright picture in colour, shrunk if its longer side would exceed `longest` pixels.
+    /// Both sides are even, as video encoders want them.
+    pub fn to_rgb(&self, longest: u32) -> Result<RgbImage> {
+        let upright = self.picture().size();
+        let upright = upright * (longest as f32 / upright.max_element()).min(1.0);
+        let Orientation {
+            mirrored,
+            quarter_turns,
+        } = self.orientation;
+        let mut sides = upright
+            .to_array()
+            .map(|side| (side.round() as u32 & !1).max(2));
+        sides.rotate_left(usize::from(quarter_turns % 2));
+        let [width, height] = sides;
+        let source = self.mapped.info();
+        let info = gst_video::VideoInfo::builder(VideoFormat::Rgb, width, height)
+            .stride(&[3 * width as i32])
+            .offset(&[0])
+            .size(3 * (width * height) as usize)
+            .fps(source.fps())
+            .interlace_mode(source.interlace_mode())
+            .build()?;
+        let mut buffer = gst::Buffer::from_mut_slice(vec![0; info.size()]);
+        let mut converted =
+            gst_video::VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), &info)?;
+        gst_video::VideoConverter::new(source, &info, None)?
+            .frame_ref(&self.mapped.as_video_frame_ref(), &mut converted);
+        let mut image = RgbImage::from_raw(width, height, converted.plane_data(0)?.to_vec())
+            .context("a frame cannot be converted")?;
+        if mirrored {
+            imageops::flip_horizontal_in_place(&mut image);
+        }
+        Ok(match quarter_turns {
+            1 => imageops::rotate90(&image),
+            2 => imageops::rotate180(&image),
+            3 => imageops::rotate270(&image),
+            _ => image,
+        })
     }
 
     fn borrow(&self) -> Result<Picture<'_>> {

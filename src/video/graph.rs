@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, bounded};
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
@@ -54,11 +54,6 @@ impl Graph {
     /// Starts decoding. With 0 `threads`, the decoder chooses.
     pub fn start(path: &Path, threads: usize) -> Result<Self> {
         gst::init().context("GStreamer does not start")?;
-        let make = |name: &str| {
-            gst::ElementFactory::make(name)
-                .build()
-                .with_context(|| format!("GStreamer lacks its {name} element"))
-        };
         let source = gst::Element::make_from_uri(
             gst::URIType::Src,
             &glib::filename_to_uri(std::path::absolute(path)?, None)?,
@@ -69,7 +64,7 @@ impl Graph {
         decoder.set_property("force-sw-decoders", true);
         converter.set_property_from_str("dither", "none");
         let (item_sender, items) = bounded(QUEUE);
-        let sink = sink(item_sender);
+        let sink = sink(move |item| item_sender.send(item).is_ok());
         let pipeline = gst::Pipeline::new();
         pipeline.add_many([&source, &decoder, &converter, sink.upcast_ref()])?;
         source.link(&decoder)?;
@@ -106,26 +101,38 @@ impl Drop for Graph {
     fn drop(&mut self) {
         // This frees a streaming thread that waits on the full queue.
         self.items = crossbeam_channel::never();
-        let (stopped, wait) = bounded(1);
-        self.pipeline.call_async(move |pipeline| {
-            pipeline.set_state(gst::State::Null).ok();
-            stopped.send(()).ok();
-        });
-        wait.recv_timeout(STOPPING).ok();
+        stop(&self.pipeline);
     }
 }
 
-fn sink(items: Sender<Item>) -> AppSink {
-    let (samples, ends) = (items.clone(), items.clone());
+/// Stops a pipeline, or leaves it behind if it hangs.
+pub fn stop(pipeline: &gst::Pipeline) {
+    let (stopped, wait) = bounded(1);
+    pipeline.call_async(move |pipeline| {
+        pipeline.set_state(gst::State::Null).ok();
+        stopped.send(()).ok();
+    });
+    wait.recv_timeout(STOPPING).ok();
+}
+
+/// An element by its factory's name.
+pub fn make(name: &str) -> Result<gst::Element> {
+    gst::ElementFactory::make(name)
+        .build()
+        .with_context(|| format!("GStreamer lacks its {name} element"))
+}
+
+/// A sink for readable video. `deliver` returns false once nobody takes items any more.
+pub fn sink(deliver: impl Fn(Item) -> bool + Clone + Send + Sync + 'static) -> AppSink {
+    let (samples, ends) = (deliver.clone(), deliver.clone());
     let callbacks = AppSinkCallbacks::builder()
         .new_sample(move |sink| {
             let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?;
-            samples
-                .send(Item::Sample(sample))
-                .map(|()| gst::FlowSuccess::Ok)
-                .map_err(|_| gst::FlowError::Flushing)
+            samples(Item::Sample(sample))
+                .then_some(gst::FlowSuccess::Ok)
+                .ok_or(gst::FlowError::Flushing)
         })
-        .eos(move |_| drop(ends.send(Item::End)));
+        .eos(move |_| _ = ends(Item::End));
     let sink = AppSink::builder()
         .caps(&readable_caps())
         .sync(false)
@@ -141,9 +148,7 @@ fn sink(items: Sender<Item>) -> AppSink {
             if let Some(gst::EventView::Tag(tags)) = info.event().map(|event| event.view())
                 && let Some(tag) = tags.tag().get::<gst::tags::ImageOrientation>()
             {
-                items
-                    .send(Item::Orientation(orientation_of(tag.get())))
-                    .ok();
+                deliver(Item::Orientation(orientation_of(tag.get())));
             }
             // Saying that any stride will do spares the decoder a copy of each frame.
             if let Some(gst::QueryViewMut::Allocation(allocation)) =

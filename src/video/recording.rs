@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::VideoFrame;
 use super::clock::{Clock, Stamps};
+use super::frame::nominal_rate;
 use super::graph::{Graph, Item};
-use crate::face::tracker::Frame;
 use crate::picture::Orientation;
 
 /// The rate of a stream that gives neither times nor a rate. FFmpeg assumes the same.
@@ -174,8 +174,7 @@ impl<'a> Recording<'a> {
         }
 
         let findings = &self.graph.findings;
-        let fps = Some(f64::from(info.fps().numer()) / f64::from(info.fps().denom()))
-            .filter(|fps| (0.001..=10_000.0).contains(fps));
+        let fps = nominal_rate(info);
         let stamps = match findings.demuxer.get().map(String::as_str) {
             None => Stamps::Absent,
             Some("avidemux") => Stamps::OnGrid,
@@ -197,16 +196,9 @@ impl<'a> Recording<'a> {
             self.orientation,
             self.clock.insert(Clock::new(stamps, rate)).time(stamp),
         )?;
-        let size = frame.picture().size().round().as_uvec2();
         self.properties = Properties {
-            width: size.x,
-            height: size.y,
-            rotation: 90 * u32::from(self.orientation.quarter_turns),
-            mirrored: self.orientation.mirrored,
-            pixel_format: info.format().to_string(),
             demuxer: findings.demuxer.get().cloned(),
             decoder: findings.decoder.get().cloned(),
-            fps,
             assumed_fps: (stamps == Stamps::Absent).then_some(rate),
             duration: self
                 .graph
@@ -215,6 +207,7 @@ impl<'a> Recording<'a> {
                 .filter(|_| stamps != Stamps::Absent)
                 .map(|duration| duration.seconds_f64()),
             first_frame_time: shown_at.map_or(0.0, |time| time.seconds_f64()),
+            ..frame.properties()
         };
         Ok(frame)
     }

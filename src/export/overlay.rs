@@ -1,0 +1,221 @@
+//! Draws what was measured onto a picture: landmarks, each person's number, and AU bars.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+
+use embedded_graphics::mono_font::iso_8859_1::{FONT_6X10, FONT_7X13_BOLD};
+use embedded_graphics::mono_font::{MonoFont, MonoTextStyle};
+use embedded_graphics::pixelcolor::Rgb888;
+use embedded_graphics::prelude::*;
+use embedded_graphics::primitives::{Polyline, PrimitiveStyle, Rectangle};
+use embedded_graphics::text::{Baseline, Text};
+use glam::Vec2;
+use image::RgbImage;
+
+use crate::facs::Au;
+use crate::jpml::Meaning;
+use crate::measure::FaceRecord;
+use crate::timeline::Reading;
+
+/// Lettering is enlarged once for each this many pixels of the picture's shorter side.
+const PIXELS_PER_ZOOM: u32 = 500;
+/// The panel of bars, in lettering pixels.
+const ROW: i32 = 11;
+const MARGIN: i32 = 4;
+const LABEL_WIDTH: i32 = 28;
+const BAR_WIDTH: i32 = 40;
+const PANEL_WIDTH: i32 = LABEL_WIDTH + BAR_WIDTH + 2 * MARGIN;
+/// The last landmark of the jaw, each brow, the nose's ridge and base, each eye and both lips, and
+/// whether that line is closed.
+const OUTLINES: [(usize, bool); 9] = [
+    (16, false),
+    (21, false),
+    (26, false),
+    (30, false),
+    (35, false),
+    (41, true),
+    (47, true),
+    (59, true),
+    (67, true),
+];
+const PEOPLE: [Rgb888; 5] = [
+    Rgb888::new(86, 200, 255),
+    Rgb888::new(255, 184, 48),
+    Rgb888::new(64, 224, 160),
+    Rgb888::new(255, 140, 200),
+    Rgb888::new(240, 228, 66),
+];
+const ABSENT: Rgb888 = Rgb888::new(150, 150, 150);
+
+/// Draws the faces of one frame onto `image`, its upright picture at `scale` times the size that
+/// was analysed. There is a reading for each face that has scores. AU bars are drawn if `bars`
+/// says what the readings mean.
+pub fn draw(
+    image: &mut RgbImage,
+    scale: f32,
+    faces: &[FaceRecord],
+    readings: &[Option<Reading>],
+    bars: Option<&Meaning>,
+    names: &BTreeMap<u32, String>,
+) {
+    let zoom = (image.width().min(image.height()) / PIXELS_PER_ZOOM).max(1);
+    for (face, reading) in faces.iter().zip(readings) {
+        let colour = if reading.is_some() {
+            PEOPLE[face.number as usize % PEOPLE.len()]
+        } else {
+            ABSENT
+        };
+        let (bounds, mut canvas) = (face.shape.bounds(), Canvas { image, zoom: 1 });
+        canvas.landmarks(face, scale, zoom, colour);
+        canvas.zoom = zoom;
+        let room = Point::zero() + canvas.size();
+        let [min, max] = [bounds.min, bounds.max].map(|corner| point(corner * scale / zoom as f32));
+
+        let mut caption = format!("#{}", face.number);
+        let state = match (reading, &face.scores) {
+            (Some(reading), _) => reading.expression.map(|(expression, _)| expression.name()),
+            (None, scores) => scores.as_ref().err().map(|reason| reason.name()),
+        };
+        for word in names
+            .get(&face.number)
+            .map(String::as_str)
+            .into_iter()
+            .chain(state)
+        {
+            caption = format!("{caption} {word}");
+        }
+        let size = Point::new(7 * caption.chars().count() as i32 + 2 * MARGIN, 17);
+        let within =
+            |at: Point, size: Point| at.component_min(room - size).component_max(Point::zero());
+        let at = within(
+            Point::new((min.x + max.x - size.x) / 2, max.y + MARGIN),
+            size,
+        );
+        canvas.shade(at, size);
+        canvas.text(
+            &caption,
+            at + Point::new(MARGIN, 2),
+            &FONT_7X13_BOLD,
+            colour,
+        );
+
+        if let (Some(reading), Some(meaning)) = (reading, bars) {
+            let size = Point::new(PANEL_WIDTH, ROW * reading.aus.len() as i32 + 2 * MARGIN);
+            let right = max.x + 3 * MARGIN;
+            let x = if right + size.x <= room.x {
+                right
+            } else {
+                min.x - 3 * MARGIN - size.x
+            };
+            let at = within(Point::new(x, (min.y + max.y - size.y) / 2), size);
+            canvas.shade(at, size);
+            canvas.bars(at + Point::new(MARGIN, MARGIN), meaning, reading, colour);
+        }
+    }
+}
+
+/// The limit keeps sums of coordinates from overflowing, whatever a score file holds.
+fn point(position: Vec2) -> Point {
+    let [x, y] = position
+        .to_array()
+        .map(|value| (value as i32).clamp(-20_000, 20_000));
+    Point::new(x, y)
+}
+
+/// A picture on which each point is a square of `zoom` pixels.
+struct Canvas<'a> {
+    image: &'a mut RgbImage,
+    zoom: u32,
+}
+
+impl Canvas<'_> {
+    fn landmarks(&mut self, face: &FaceRecord, scale: f32, weight: u32, colour: Rgb888) {
+        let points = face.shape.0.map(|position| point(position * scale));
+        let mut first = 0;
+        for (last, is_closed) in OUTLINES {
+            let line = [
+                &points[first..=last],
+                &points[first..first + usize::from(is_closed)],
+            ]
+            .concat();
+            let Ok(()) = Polyline::new(&line)
+                .into_styled(PrimitiveStyle::with_stroke(colour, 1))
+                .draw(self);
+            first = last + 1;
+        }
+        for point in points {
+            let Ok(()) = self.fill_solid(
+                &Rectangle::with_center(point, Size::new_equal(weight + 1)),
+                Rgb888::WHITE,
+            );
+        }
+    }
+
+    fn bars(&mut self, mut at: Point, meaning: &Meaning, reading: &Reading, colour: Rgb888) {
+        for ((_, au), value) in meaning.aus().zip(&reading.aus) {
+            let blinks = au == Au::EYES_CLOSED && reading.blink;
+            let (label, is_present) = if blinks {
+                (Au::BLINK, true)
+            } else {
+                (au, value.present)
+            };
+            self.text(
+                &label.to_string(),
+                at,
+                &FONT_6X10,
+                if is_present { Rgb888::WHITE } else { ABSENT },
+            );
+            let size = Size::new((value.intensity / 5.0 * BAR_WIDTH as f32).ceil() as u32, 7);
+            let bar = Rectangle::new(at + Point::new(LABEL_WIDTH, 1), size);
+            let Ok(()) = self.fill_solid(&bar, if is_present { colour } else { ABSENT });
+            at.y += ROW;
+        }
+    }
+
+    fn text(&mut self, text: &str, at: Point, font: &MonoFont, colour: Rgb888) {
+        let Ok(_) = Text::with_baseline(text, at, MonoTextStyle::new(font, colour), Baseline::Top)
+            .draw(self);
+    }
+
+    /// Darkens a box, so that lettering on it can be read.
+    fn shade(&mut self, at: Point, size: Point) {
+        for point in Rectangle::new(at, Size::new(size.x as u32, size.y as u32)).points() {
+            self.change(point, |pixel| pixel.map(|value| value / 4));
+        }
+    }
+
+    fn change(&mut self, point: Point, change: impl Fn([u8; 3]) -> [u8; 3]) {
+        let Ok((x, y)) = <(u32, u32)>::try_from(point) else {
+            return;
+        };
+        for (right, down) in itertools::iproduct!(0..self.zoom, 0..self.zoom) {
+            if let Some(pixel) = self
+                .image
+                .get_pixel_mut_checked(x * self.zoom + right, y * self.zoom + down)
+            {
+                pixel.0 = change(pixel.0);
+            }
+        }
+    }
+}
+
+impl OriginDimensions for Canvas<'_> {
+    fn size(&self) -> Size {
+        Size::new(self.image.width(), self.image.height()) / self.zoom
+    }
+}
+
+impl DrawTarget for Canvas<'_> {
+    type Color = Rgb888;
+    type Error = Infallible;
+
+    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(
+        &mut self,
+        pixels: I,
+    ) -> Result<(), Infallible> {
+        for Pixel(point, colour) in pixels {
+            self.change(point, |_| [colour.r(), colour.g(), colour.b()]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! The settings that decide a run's results.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::face::select::Selection;
+use crate::rules::Rule;
+
+/// Times are in seconds. From `neutral` on, the settings can be changed without the video.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    #[serde(flatten)]
+    pub selection: Selection,
+    /// The frame rate of streams that have no times.
+    pub fps: Option<f64>,
+    /// Only frames at or after `from`, and before `to`, are analysed.
+    pub from: Option<f64>,
+    pub to: Option<f64>,
+    pub neutral: NeutralSource,
+    /// The probability from which an AU counts as present, by its name or for [`EVERY_AU`].
+    pub thresholds: BTreeMap<String, f32>,
+    /// Shorter events are dropped, except blinks.
+    pub min_duration: f64,
+    /// Added to the times in tables, to put them on another recording's clock.
+    pub time_offset: f64,
+    /// The number that a person's other numbers become.
+    pub merged: BTreeMap<u32, u32>,
+    pub names: BTreeMap<u32, String>,
+    pub rules: Vec<Rule>,
+}
+
+/// The key of the threshold for AUs that have none of their own.
+pub const EVERY_AU: &str = "all";
+
+/// Where each person's neutral face comes from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum NeutralSource {
+    /// It is estimated as the video runs.
+    #[default]
+    Auto,
+    Off,
+    /// The video itself, between two times in seconds.
+    Span([f64; 2]),
+    /// A photo, a clip, or another run's folder or baseline.
+    File(String),
+}
+
+impl Settings {
+    /// The names that `run.json` has for the settings in which `other` differs.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let [ours, theirs] = [self, other].map(|settings| serde_json::json!(settings));
+        let fields = ours.as_object().into_iter().flatten();
+        fields
+            .filter(|(name, value)| theirs[name] != **value)
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    /// What exports call a person, or the whole picture.
+    pub fn name_of(&self, face: Option<u32>) -> String {
+        match face {
+            Some(face) => self
+                .names
+                .get(&face)
+                .cloned()
+                .unwrap_or_else(|| format!("face{face}")),
+            None => "picture".to_owned(),
+        }
+    }
+
+    /// The name that the user gave to a person, or nothing.
+    pub fn given_name(&self, face: Option<u32>) -> &str {
+        face.and_then(|face| self.names.get(&face))
+            .map_or("", |name| name)
+    }
+}

@@ -1,0 +1,243 @@
+//! A run's events, in the form that every export starts from.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::run::{Run, Settings};
+use crate::facs::{Au, Expression, Label};
+use crate::jpml::Meaning;
+use crate::rules::Occurrence;
+use crate::timeline::Event;
+
+/// What an event is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Au(Au),
+    Expression(Expression),
+    /// By its position in the run's settings.
+    Rule(usize),
+}
+
+/// An event of any kind. It runs from its first active frame to the start of the first inactive one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// None for a rule about the whole picture.
+    pub face: Option<u32>,
+    pub topic: Topic,
+    pub onset: Duration,
+    pub apex: Duration,
+    pub offset: Duration,
+    pub peak: f32,
+    pub truncated: bool,
+}
+
+/// One person's events of one topic. They are in order and do not overlap.
+pub struct Track<'a> {
+    pub face: Option<u32>,
+    pub topic: Topic,
+    pub entries: Vec<&'a Entry>,
+}
+
+/// A run whose frames have all been interpreted.
+pub struct Timeline<'a> {
+    pub run: &'a Run,
+    pub meaning: &'a Meaning,
+    /// The run's folder, which links to the video start from.
+    pub home: &'a Path,
+    /// Sorted by onset.
+    pub entries: &'a [Entry],
+    /// Where the last frame ends.
+    pub end: Duration,
+}
+
+impl Topic {
+    /// Such as `AU12`, `happy` or a rule's name.
+    pub fn label(self, settings: &Settings) -> String {
+        match self {
+            Self::Au(au) => au.to_string(),
+            Self::Expression(expression) => expression.to_string(),
+            Self::Rule(index) => settings.rules[index].name.clone(),
+        }
+    }
+
+    /// The `kind` in tables.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Au(_) => "au",
+            Self::Expression(_) => "expression",
+            Self::Rule(_) => "rule",
+        }
+    }
+}
+
+impl From<Event> for Entry {
+    fn from(event: Event) -> Self {
+        let Event {
+            face,
+            label,
+            onset,
+            apex,
+            offset,
+            peak,
+            truncated,
+        } = event;
+        let topic = match label {
+            Label::Au(au) => Topic::Au(au),
+            Label::Expression(expression) => Topic::Expression(expression),
+        };
+        Self {
+            face: Some(face),
+            topic,
+            onset,
+            apex,
+            offset,
+            peak,
+            truncated,
+        }
+    }
+}
+
+impl From<Occurrence> for Entry {
+    fn from(occurrence: Occurrence) -> Self {
+        let Occurrence {
+            rule,
+            face,
+            onset,
+            apex,
+            offset,
+            peak,
+            truncated,
+        } = occurrence;
+        Self {
+            face,
+            topic: Topic::Rule(rule),
+            onset,
+            apex,
+            offset,
+            peak,
+            truncated,
+        }
+    }
+}
+
+impl Timeline<'_> {
+    pub fn label(&self, topic: Topic) -> String {
+        topic.label(&self.run.settings)
+    }
+
+    /// The topic in words, such as `lip corner puller`.
+    pub fn description(&self, topic: Topic) -> String {
+        match topic {
+            Topic::Au(au) => au.name().unwrap_or("action unit").to_owned(),
+            Topic::Expression(_) => "expression".to_owned(),
+            Topic::Rule(index) => self.run.settings.rules[index].to_string(),
+        }
+    }
+
+    /// Every topic that the run could have an event of.
+    pub fn topics(&self) -> Vec<Topic> {
+        let aus = || self.meaning.aus().map(|(_, au)| au);
+        let blink = aus().contains(&Au::EYES_CLOSED).then_some(Au::BLINK);
+        let expressions = (Expression::ALL.into_iter()).filter(|&expression| {
+            expression != Expression::Neutral && !self.meaning.networks.is_empty()
+        });
+        (aus().chain(blink).unique().map(Topic::Au))
+            .chain(expressions.map(Topic::Expression))
+            .chain((0..self.run.settings.rules.len()).map(Topic::Rule))
+            .collect()
+    }
+
+    /// A track for each person and topic, with or without events.
+    pub fn tracks(&self) -> Vec<Track<'_>> {
+        let mut tracks: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
+        for topic in self.topics() {
+            if matches!(topic, Topic::Rule(index) if !self.run.settings.rules[index].is_about_faces())
+            {
+                tracks.insert((None, topic), Vec::new());
+            } else {
+                tracks.extend(
+                    self.run
+                        .faces
+                        .iter()
+                        .map(|&face| ((Some(face), topic), Vec::new())),
+                );
+            }
+        }
+        for entry in self.entries {
+            tracks
+                .entry((entry.face, entry.topic))
+                .or_default()
+                .push(entry);
+        }
+        tracks
+            .into_iter()
+            .map(|((face, topic), entries)| Track {
+                face,
+                topic,
+                entries,
+            })
+            .collect()
+    }
+
+    /// Such as `AU12@face0`.
+    pub fn track_name(&self, track: &Track) -> String {
+        format!(
+            "{}@{}",
+            self.label(track.topic),
+            self.run.settings.name_of(track.face)
+        )
+    }
+
+    /// What the run is called: the name of its folder.
+    pub fn title(&self) -> String {
+        self.home
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+
+    /// The millisecond at which a player shows this time of the run.
+    pub fn player_millis(&self, time: Duration) -> u64 {
+        ((time.as_secs_f64() + self.run.input.properties.first_frame_time) * 1000.0).round() as u64
+    }
+
+    /// An entry's onset and offset in a player. Rounding never leaves it without a length.
+    pub fn player_span(&self, entry: &Entry) -> [u64; 2] {
+        let onset = self.player_millis(entry.onset);
+        [onset, self.player_millis(entry.offset).max(onset + 1)]
+    }
+
+    /// The video, if a player can open it.
+    pub fn video(&self) -> Option<&Path> {
+        self.run
+            .input
+            .file()
+            .filter(|path| !crate::video::is_still(path))
+    }
+
+    /// The way from the run's folder to the video, which holds when both are moved together.
+    pub fn relative_video(&self) -> Option<PathBuf> {
+        let video = self.video()?;
+        let shared = video
+            .components()
+            .zip(self.home.components())
+            .take_while(|(one, other)| one == other)
+            .count();
+        let up = self
+            .home
+            .components()
+            .skip(shared)
+            .map(|_| Component::ParentDir);
+        Some(
+            [Component::CurDir]
+                .into_iter()
+                .chain(up)
+                .chain(video.components().skip(shared))
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,173 @@
+//! Interprets records and writes all that follows from them: the tables and the exports.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use tracing::trace_span;
+
+use super::interpreting::{Basis, Interpretation};
+use super::timed;
+use crate::export::events::{self, EventTable};
+use crate::export::frames::{self, FaceTable};
+use crate::export::run::{NeutralSource, Run};
+use crate::export::summary::{self, Tally};
+use crate::export::timeline::{Entry, Timeline};
+use crate::export::{baseline, replace_with, unwritable};
+use crate::measure::FrameRecord;
+use crate::timeline::baseline::Baseline;
+
+/// The interpretation of a run's records, and the open files that it goes to.
+pub(super) struct Tables<'a> {
+    basis: &'a Basis,
+    pub interpretation: Interpretation<'a>,
+    files: Files,
+}
+
+struct Files {
+    folder: PathBuf,
+    frames: FaceTable<File>,
+    /// It has the events in the order of their ends, until it is replaced by a sorted one.
+    events: EventTable<File>,
+    entries: Vec<Entry>,
+    tally: Tally,
+    /// Where the last frame ends.
+    end: Duration,
+}
+
+impl Files {
+    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
+        let [frames, events] = [frames::FILE, events::FILE].map(|name| folder.join(name));
+        Ok(Self {
+            folder: folder.to_owned(),
+            frames: File::create(&frames)
+                .and_then(|file| FaceTable::for_frames(file, &basis.meaning, run))
+                .with_context(|| unwritable(&frames))?,
+            events: File::create(&events)
+                .and_then(|file| EventTable::start(file, run))
+                .with_context(|| unwritable(&events))?,
+            entries: Vec::new(),
+            tally: Tally::new(run),
+            end: Duration::ZERO,
+        })
+    }
+
+    fn unwritable(&self, name: &str) -> String {
+        unwritable(&self.folder.join(name))
+    }
+}
+
+impl<'a> Tables<'a> {
+    pub fn create(folder: &Path, run: &Run, basis: &'a Basis) -> Result<Self> {
+        let baseline = match (&run.neutral_offsets, &run.settings.neutral) {
+            (Some(people), _) => Baseline::ByPerson(people.clone()),
+            (None, NeutralSource::Off) => Baseline::Off,
+            (None, _) => Baseline::Estimated,
+        };
+        Ok(Self {
+            basis,
+            interpretation: Interpretation::new(&basis.meaning, &run.settings, baseline)?,
+            files: Files::create(folder, run, basis)?,
+        })
+    }
+
+    /// After [`Self::finish`], goes on in another folder with the same baselines.
+    pub fn continue_in(&mut self, folder: &Path, run: &Run) -> Result<()> {
+        self.files = Files::create(folder, run, self.basis)?;
+        Ok(())
+    }
+
+    /// Takes the next record, and counts in `run` the frames that it lets out.
+    pub fn push(&mut self, record: FrameRecord, run: &mut Run) -> Result<()> {
+        timed(trace_span!("interpret"), &mut run.timings.interpret, || {
+            self.interpretation.push(record)
+        })?;
+        self.write_finished(run)
+    }
+
+    /// Writes the frames that are still held back, and ends every event.
+    pub fn drain(&mut self, run: &mut Run) -> Result<()> {
+        self.interpretation.end();
+        self.write_finished(run)
+    }
+
+    /// Hands the finished rows and the ended events to the system.
+    pub fn flush(&mut self, run: &Run) -> Result<()> {
+        let (files, ended) = (&mut self.files, self.interpretation.take_entries());
+        files.entries.extend_from_slice(&ended);
+        files
+            .events
+            .append(&ended, run)
+            .with_context(|| files.unwritable(events::FILE))?;
+        files
+            .frames
+            .flush()
+            .with_context(|| files.unwritable(frames::FILE))
+    }
+
+    /// Writes the files that need all frames. `home` is the folder that they are meant for.
+    pub fn finish(&mut self, run: &mut Run, home: &Path) -> Result<()> {
+        self.drain(run)?;
+        self.flush(run)?;
+        let Files {
+            folder,
+            entries,
+            tally,
+            end,
+            ..
+        } = &mut self.files;
+        entries.sort_by_key(|entry| (entry.onset, entry.face, entry.topic));
+        let timeline = Timeline {
+            run,
+            meaning: &self.basis.meaning,
+            home: &home.canonicalize()?,
+            entries,
+            end: *end,
+        };
+        replace_with(&folder.join(events::FILE), |out| {
+            EventTable::start(out, run)?.append(entries, run)
+        })?;
+        replace_with(&folder.join(summary::FILE), |out| {
+            tally.write(out, &timeline, false)
+        })?;
+        if !run.spans.is_empty() {
+            replace_with(&folder.join(summary::FILE_BY_SPAN), |out| {
+                tally.write(out, &timeline, true)
+            })?;
+        }
+        baseline::write(
+            &folder.join(baseline::FILE),
+            &self.basis.header,
+            self.interpretation.interpreter().offsets(),
+        )?;
+        run.events = entries
+            .iter()
+            .map(|entry| timeline.label(entry.topic))
+            .counts()
+            .into_iter()
+            .collect();
+        Ok(())
+    }
+
+    fn write_finished(&mut self, run: &mut Run) -> Result<()> {
+        let files = &mut self.files;
+        while let Some((frame, ends_at)) =
+            timed(trace_span!("interpret"), &mut run.timings.interpret, || {
+                self.interpretation.pop()
+            })
+        {
+            run.count(&frame.record);
+            files.end = ends_at;
+            files.tally.add(&frame, ends_at);
+            timed(trace_span!("write"), &mut run.timings.write, || {
+                files
+                    .frames
+                    .write_frame(&frame)
+                    .with_context(|| files.unwritable(frames::FILE))
+            })?;
+        }
+        Ok(())
+    }
+}
