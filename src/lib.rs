@@ -1,4 +1,17 @@
 //! facstream turns video of faces into timelines of FACS action units (AUs) and expressions.
+//!
+//! [`measure`] goes from pixels to raw scores, through [`face`], [`sift`] and [`jpml`]. [`timeline`]
+//! goes from scores to readings and events, through [`network`]. Neither knows of threads or
+//! GStreamer: [`video`] decodes, [`export`] writes, and [`pipeline`] and [`live`] wire them together.
+//! The interface is not yet stable.
+//!
+//! # Conventions
+//!
+//! - Coordinates are pixels of the upright picture, with x to the right and y down. The origin is
+//!   the picture's top left corner, so the first pixel's centre is at (0.5, 0.5).
+//! - Left and right mean the subject's own.
+//! - Time is a frame's presentation time since the first frame, never a count over a rate.
+//! - A missing value is an `Option` or an error, never zero.
 
 pub mod cli;
 pub mod export;

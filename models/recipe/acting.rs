@@ -30,7 +30,7 @@ const RIVALS: [(u8, &[u8]); 7] = [
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Levels(pub [f32; AUS.len()]);
 
-fn position(au: u8) -> usize {
+pub fn position(au: u8) -> usize {
     AUS.iter()
         .position(|&known| known == au)
         .expect("the AU is one that is trained")
@@ -95,7 +95,7 @@ impl Act {
             .iter()
             .filter(|row| row.expression == Some(expression))
             .collect();
-        let (row, strength) = (chance.pick(&rows), chance.between(2.0, 4.6));
+        let (row, strength) = (chance.pick(&rows), chance.between(1.8, 4.6));
         let mut act = Self::default();
         for (&Au(au), _) in table
             .aus
@@ -105,11 +105,26 @@ impl Act {
         {
             act.add(au, (strength * chance.between(0.65, 1.25)).min(5.0), chance);
         }
+        // CK+ was posed in silence, but people speak and shout while they look angry or sad.
+        if expression != Expression::Contempt && act.levels[25] == 0.0 && chance.happens(0.3) {
+            (act.levels[17], act.levels[23], act.levels[24]) = (0.0, 0.0, 0.0);
+            act.speak(chance);
+            if expression == Expression::Anger {
+                act.add(10, chance.between(0.0, 4.0), chance);
+                act.add(27, chance.between(0.0, 3.0), chance);
+            }
+        }
         if expression == Expression::Contempt && chance.happens(0.8) {
             let side = *chance.pick(&[-1.0, 1.0]);
             (act.lean[12], act.lean[14]) = (side, side);
         }
         act
+    }
+
+    /// Opens the mouth as in speech.
+    pub fn speak(&mut self, chance: &mut Chance) {
+        self.add(25, chance.between(0.5, 4.0), chance);
+        self.add(26, chance.between(0.0, 3.0), chance);
     }
 
     fn add(&mut self, au: u8, level: f32, chance: &mut Chance) {
@@ -139,4 +154,17 @@ pub fn level(value: f32, knots: [f32; 3]) -> f32 {
         1.0 + 4.0 * (value - start) / (most - start)
     }
     .clamp(0.0, 5.0)
+}
+
+/// FACS codes a stretched mouth as AU27 in place of AU26. Our AU26 goes on rising with the jaw.
+pub fn with_implied(mut table: LabelTable) -> LabelTable {
+    if let [Some(drop), Some(stretch)] =
+        [26, 27].map(|wanted| table.aus.iter().position(|au| au.0 == wanted))
+    {
+        table
+            .rows
+            .iter_mut()
+            .for_each(|row| row.aus[drop] = row.aus[drop].max(row.aus[stretch]));
+    }
+    table
 }

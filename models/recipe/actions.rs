@@ -4,76 +4,24 @@ use anyhow::{Context, Result};
 use facstream::face::features::{Layout, Patch};
 use facstream::face::shape::{Shape, inner_landmarks};
 use facstream::facs::{Au, Expression};
-use facstream::jpml::{Meaning, Measures, Model, Neutral, Score, Smoothing};
-use facstream::learn::calibration::Platt;
-use facstream::learn::solver::{self, Design, Output, Settings};
+use facstream::jpml::{Meaning, Measures, Model, Smoothing};
+use facstream::learn::solver::{self, Coupling, Design, Output, Settings};
 use facstream::linear::{Linear, sigmoid};
 use facstream::network::{ExpressionNetworks, LabelTable, Softening};
 use glam::Vec2;
-use ndarray::Array2;
 
 use crate::acting::{AUS, SIDED};
-use crate::canvas::picture;
-use crate::examples::{Example, Source};
-use crate::fairface::Photo;
-use crate::ridge::rows;
-use crate::teacher;
+use crate::calibrate::{Calibrated, calibrate};
+use crate::labels::{Set, Witness};
 
 pub fn knob(name: &str, default: f32) -> f32 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// Examples with the photos that they refer to.
-pub struct Set<'a> {
-    pub examples: &'a [Example],
-    pub photos: &'a [Photo],
-}
-
-impl Set<'_> {
-    pub fn features(&self, layout: &Layout) -> Array2<u8> {
-        rows(self.examples, |example| {
-            layout.describe(&picture(&example.image()), &example.shape)
-        })
-    }
-
-    /// Per example: an AU's level, a difference in levels, or 1 and 0 for an expression. NaN is unknown.
-    pub fn labels(&self, measures: Measures) -> Vec<f32> {
-        let label = |example: &Example| {
-            let (levels, asymmetries, expression) = match example.source {
-                Source::Photo(photo) => {
-                    let photo = &self.photos[photo];
-                    (
-                        teacher::levels(photo),
-                        teacher::asymmetries(photo),
-                        teacher::expression(photo),
-                    )
-                }
-                Source::Puppet {
-                    levels,
-                    asymmetries,
-                    expression,
-                } => (levels, asymmetries, expression),
-            };
-            match measures {
-                Measures::Au(au) => levels[au.0],
-                Measures::Asymmetry(au) => {
-                    asymmetries[SIDED
-                        .iter()
-                        .position(|&sided| sided == au.0)
-                        .expect("it is sided")]
-                }
-                Measures::Expression(wanted) => {
-                    expression.map_or(f32::NAN, |shown| f32::from(shown == wanted))
-                }
-            }
-        };
-        self.examples.iter().map(label).collect()
-    }
-
-    fn is_resting(&self, example: &Example) -> bool {
-        matches!(example.source, Source::Photo(photo) if teacher::is_resting(&self.photos[photo]))
-    }
-}
+/// Log odds of the training target per level.
+pub const STEEPNESS: f32 = 1.3;
+/// The AUs for which the teacher's signal is weak, or mixed up with smiling.
+const WEAKLY_TAUGHT: [u8; 8] = [6, 7, 10, 14, 17, 20, 24, 27];
 
 /// The paper's 49 patches, and more where AUs crease the skin.
 pub fn layout(reference: &Shape) -> Layout {
@@ -109,7 +57,10 @@ pub fn layout(reference: &Shape) -> Layout {
         reference: reference.clone(),
         resolution: knob("RES", 48.0),
         cell: knob("CELL", 6.0) as usize,
-        floor: knob("FLOOR", 0.7),
+        finish: facstream::sift::Finish {
+            floor: knob("FLOOR", 0.7),
+            root: knob("ROOT", 1.0) > 0.0,
+        },
         patches,
         shape_gain: Some(knob("SHAPE", 700.0)),
     }
@@ -122,48 +73,76 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
         .chain(Expression::ALL.map(Measures::Expression))
         .collect();
     let design = Design::new(training.features(&layout).view())?;
-    tracing::info!("{} examples described", training.examples.len());
     let mut outputs: Vec<Output> = measures
         .iter()
         .map(|&measures| output(measures, training))
         .collect();
     let settings = Settings {
-        tolerance: knob("TOL", 1e-3).into(),
+        tolerance: knob("TOL", 3e-4).into(),
+        coupling: coupling(),
         ..Settings::default()
     };
     let strongest = solver::strongest_alphas(&design, &outputs, &settings)?;
+    // The easiest scores would otherwise be the most heavily penalised.
+    let usual = strongest.iter().sum::<f64>() / strongest.len() as f64;
     outputs
         .iter_mut()
         .zip(strongest)
-        .for_each(|(output, strongest)| output.alpha = f64::from(knob("ALPHA", 0.02)) * strongest);
+        .for_each(|(output, strongest)| {
+            output.alpha = f64::from(knob("ALPHA", 0.015)) * strongest.min(usual)
+        });
     let fit = solver::fit(&design, &outputs, &settings, None, |_| ())?;
-    tracing::info!("JPML took {} passes", fit.history.len());
+    tracing::info!(
+        "JPML took {} passes over {} examples",
+        fit.history.len(),
+        training.examples.len()
+    );
 
     let mut classifiers = fit.classifiers;
     let raw = classifiers.scores(held_out.features(&layout).view());
     let mut scores = Vec::new();
     for (index, &measures) in measures.iter().enumerate() {
-        let (slope, offset, score) = calibrate(measures, &raw.column(index).to_vec(), held_out)
+        let Calibrated {
+            slope,
+            offset,
+            score,
+        } = calibrate(measures, &raw.column(index).to_vec(), held_out)
             .with_context(|| format!("{measures:?} has no labels"))?;
         classifiers
             .weights
             .row_mut(index)
             .mapv_inplace(|weight| weight * slope);
         classifiers.biases[index] = classifiers.biases[index] * slope + offset;
-        tracing::info!(
-            "{score:.2?} patches {}",
-            classifiers
-                .importance(index)
-                .iter()
-                .filter(|&&length| length > 0.0)
-                .count()
-        );
         scores.push(score);
     }
+    let aucs = |witness: Witness| {
+        let auc = |(index, &measures): (usize, &Measures)| {
+            let labels = held_out.labels(measures);
+            facstream::learn::metrics::auc(
+                raw.column(index)
+                    .iter()
+                    .zip(labels)
+                    .filter(|(_, label)| label.1 == witness && !label.0.is_nan())
+                    .map(|(&raw, label)| (raw, label.0 >= 1.0)),
+            )
+        };
+        crate::landmark_report::mean(
+            measures[..AUS.len()]
+                .iter()
+                .enumerate()
+                .filter_map(auc)
+                .map(|auc| auc as f32),
+        )
+    };
+    tracing::info!(
+        "held-out mean AUC: teacher {:.4}, puppets {:.4}",
+        aucs(Witness::Teacher),
+        aucs(Witness::Puppeteer)
+    );
     let softening = Softening {
         pseudo_count: 1.0,
-        flip: 0.05,
-        neutral_share: 0.4,
+        flip: knob("FLIP", 0.1).into(),
+        neutral_share: knob("NEUTRAL", 0.2).into(),
         equal_expressions: true,
     };
     Ok(Model {
@@ -182,72 +161,59 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
     })
 }
 
-/// Soft targets make a score rise with the level, and not only tell absent from present.
-fn output(measures: Measures, set: &Set) -> Output {
-    let labels = set.labels(measures);
-    let target = |label: f32| match measures {
-        _ if label.is_nan() => 0.0,
-        Measures::Au(_) => sigmoid(knob("STEEP", 1.3) * (label - knob("MID", 1.8))),
-        Measures::Asymmetry(_) => sigmoid(0.5 * label),
-        Measures::Expression(_) => 0.02 + 0.96 * label,
+/// The paper's relations among our AUs. They pull scores together, so they get little weight.
+fn coupling() -> Coupling {
+    let pairs = |pairs: &[(u8, u8)]| {
+        pairs
+            .iter()
+            .map(|&(one, other)| (crate::acting::position(one), crate::acting::position(other)))
+            .collect()
     };
-    let puppet = knob("PUPPET", 1.0);
-    let weight = |(label, example): (&f32, &Example)| match example.source {
-        _ if label.is_nan() => 0.0,
-        Source::Photo(_) => 1.0,
-        Source::Puppet { .. } => puppet,
-    };
-    let weights = labels.iter().zip(set.examples).map(weight).collect();
-    Output {
-        weights,
-        targets: labels.into_iter().map(target).collect(),
-        ridge: knob("RIDGE", 0.0).into(),
-        ..Output::default()
+    Coupling {
+        correlated: pairs(&[(1, 2), (6, 7), (6, 12)]),
+        competing: pairs(&[
+            (1, 6),
+            (2, 6),
+            (2, 7),
+            (10, 24),
+            (12, 15),
+            (12, 17),
+            (12, 24),
+            (15, 24),
+        ]),
+        correlation: knob("PC", 0.0).into(),
+        competition: knob("NC", 0.0).into(),
     }
 }
 
-/// The slope and offset that calibrate `raw` scores, and the calibrated score's description.
-fn calibrate(measures: Measures, raw: &[f32], set: &Set) -> Option<(f32, f32, Score)> {
-    let known: Vec<(f32, f32)> = raw
-        .iter()
-        .copied()
-        .zip(set.labels(measures))
-        .filter(|(_, label)| !label.is_nan())
-        .collect();
-    let (slope, offset, prior) = match measures {
-        Measures::Asymmetry(_) => (2.0, 0.0, 0.0),
-        _ => {
-            let platt = Platt::fit(
-                known
-                    .iter()
-                    .map(|&(score, label)| (score, f32::from(label >= 1.0), 1.0)),
-            )?;
-            (platt.slope as f32, platt.offset as f32, platt.base as f32)
-        }
+/// Soft targets make a score rise with the level, and not only tell absent from present.
+fn output(measures: Measures, set: &Set) -> Output {
+    let (middle, taught, weak, sheet) = (
+        knob("MID", 1.8),
+        knob("TAUGHT", 1.0),
+        knob("WEAK", 0.3),
+        knob("SHEET", 2.0),
+    );
+    let row = |(label, witness): (f32, Witness)| {
+        let target = match measures {
+            _ if label.is_nan() => return (0.0, 0.0),
+            Measures::Au(_) => sigmoid(STEEPNESS * (label - middle)),
+            Measures::Asymmetry(_) => sigmoid(0.5 * label),
+            Measures::Expression(_) => 0.01 + 0.98 * label,
+        };
+        let weight = match (witness, measures) {
+            (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => weak,
+            (Witness::Teacher, Measures::Expression(_)) => weak,
+            (Witness::Teacher, _) => taught,
+            (Witness::ContactSheet, _) => sheet,
+            (Witness::Puppeteer, _) => 1.0,
+        };
+        (target, weight)
     };
-    let mut resting: Vec<f32> = raw
-        .iter()
-        .zip(set.examples)
-        .filter(|(_, example)| set.is_resting(example))
-        .map(|(raw, _)| slope * raw + offset)
-        .collect();
-    resting.sort_by(f32::total_cmp);
-    let quantile = |share: f32| resting[(share * resting.len() as f32) as usize];
-    let typical = quantile(0.5);
-    let neutral = Some(Neutral {
-        typical,
-        range: [quantile(0.1) - typical, quantile(0.95) - typical],
-    });
-    let threshold = quantile(0.98).max(0.0);
-    Some((
-        slope,
-        offset,
-        Score {
-            measures,
-            prior,
-            threshold,
-            intensity_slope: 1.0 / (slope * knob("STEEP", 1.3)),
-            neutral,
-        },
-    ))
+    let (targets, weights) = set.labels(measures).into_iter().map(row).unzip();
+    Output {
+        targets,
+        weights,
+        ..Output::default()
+    }
 }

@@ -3,6 +3,8 @@
 use facstream::face::align::{Aligner, Stage};
 use facstream::face::features::{Layout, Patch};
 use facstream::face::shape::{Shape, inner_landmarks};
+use facstream::sift::Finish;
+use glam::Vec2;
 use ndarray::s;
 use rayon::prelude::*;
 
@@ -10,12 +12,15 @@ use crate::canvas::picture;
 use crate::cast::Cast;
 use crate::chance::Chance;
 use crate::fairface::Portrait;
-use crate::ridge::{Ridge, rows};
+use crate::ridge::{Moments, rows};
 use crate::scene::{Studio, Take};
 
-const SAMPLES: usize = 120_000;
-const CHECKS: usize = 2_000;
-const DAMPING: f32 = 0.03;
+const SAMPLES: usize = 130_000;
+const CHECKS: usize = 4_000;
+/// Each stage takes the one of these that does best on the held-out faces.
+const DAMPINGS: [f32; 3] = [0.1, 0.3, 0.9];
+/// The modes of each stage. Fewer modes are faster, and keep the shape a face's.
+const RANKS: [usize; 5] = [14, 24, 36, 50, 64];
 
 /// Per stage, pixels per face unit and the landmarks that carry a patch. Cells are 4 pixels wide, so
 /// coarse patches overlap so much that a few are enough.
@@ -63,7 +68,10 @@ pub fn layout(reference: &Shape, resolution: f32, landmarks: &[usize]) -> Layout
         reference: reference.clone(),
         resolution,
         cell: 4,
-        floor: 0.4,
+        finish: Finish {
+            floor: 0.3,
+            root: true,
+        },
         patches,
         shape_gain: Some(350.0),
     }
@@ -98,50 +106,91 @@ pub fn train(studio: &Studio, cast: &Cast, held_out: &Cast) -> Aligner {
             (scene, start)
         })
         .collect();
-    let stages = plan().map(|(resolution, landmarks)| {
-        let layout = layout(reference, resolution, &landmarks);
-        let features = rows(&samples, |(scene, shape)| {
-            layout.describe(&picture(&scene.image), shape)
+    let stages = plan()
+        .into_iter()
+        .zip(RANKS)
+        .map(|((resolution, landmarks), rank)| {
+            fit_stage(
+                layout(reference, resolution, &landmarks),
+                rank,
+                &mut samples,
+            )
         });
-        let moves = rows(&samples, |(scene, shape)| {
-            let to_face = reference.similarity_to(shape).inverse();
-            let moves: Vec<f32> = (scene.shape.iter().zip(**shape))
-                .flat_map(|(truth, point)| to_face.transform_vector2(truth - point).to_array())
-                .collect();
-            // A lost fit is beyond a fine stage's reach, and must not outweigh the fits that it can mend.
-            let cap = (8.0 / resolution / error(reference, shape, &scene.shape)).min(1.0);
-            moves.into_iter().map(|step| step * cap).collect()
-        });
-        let ridge = Ridge::fit(
-            features.slice(s![..SAMPLES, ..]),
-            moves.slice(s![..SAMPLES, ..]),
-            DAMPING,
-        );
-        let stage = Stage {
-            layout,
-            moves: ridge.quantised(),
-        };
-        (samples.par_iter_mut().enumerate()).for_each(|(index, (_, shape))| {
-            stage.advance(
-                features.row(index).to_slice().expect("rows are contiguous"),
-                shape,
-            );
-        });
-        let mean_error = |samples: &[(Portrait, Shape)]| {
-            samples
-                .iter()
-                .map(|(scene, shape)| error(reference, shape, &scene.shape))
-                .sum::<f32>()
-                / samples.len() as f32
-        };
-        tracing::info!(
-            "stage at {resolution} px: error {:.4}, held out {:.4}",
-            mean_error(&samples[..SAMPLES]),
-            mean_error(&samples[SAMPLES..])
-        );
-        stage
-    });
     Aligner {
-        stages: stages.into(),
+        stages: stages.collect(),
     }
+}
+
+/// Fits the next stage to the scenes and their present shapes, and moves those shapes by it.
+fn fit_stage(layout: Layout, rank: usize, samples: &mut [(Portrait, Shape)]) -> Stage {
+    let reference = &layout.reference;
+    let features = rows(samples, |(scene, shape)| {
+        layout.describe(&picture(&scene.image), shape)
+    });
+    let moves = rows(samples, |(scene, shape)| {
+        let to_face = reference.similarity_to(shape).inverse();
+        scene
+            .shape
+            .iter()
+            .zip(**shape)
+            .flat_map(|(truth, point)| to_face.transform_vector2(truth - point).to_array())
+            .collect()
+    });
+    // A fit that is pixels off is beyond this stage's reach, and must not outweigh those that it can mend.
+    let weights: Vec<f32> = samples
+        .iter()
+        .map(|(scene, shape)| {
+            1.0 / (1.0 + (error(reference, shape, &scene.shape) * layout.resolution / 3.0).powi(2))
+        })
+        .collect();
+    let moments = Moments::new(
+        features.slice(s![..SAMPLES, ..]),
+        moves.slice(s![..SAMPLES, ..]),
+        |row| weights[row],
+    );
+    let advanced = |stage: &Stage, index: usize, mut shape: Shape| {
+        stage.advance(
+            features.row(index).to_slice().expect("rows are contiguous"),
+            &mut shape,
+        );
+        shape
+    };
+    let candidates = DAMPINGS.map(|damping| {
+        let (modes, amounts) = moments.solve(damping).reduced(rank);
+        let modes = modes.outer_iter().map(|mode| {
+            Shape(std::array::from_fn(|landmark| {
+                Vec2::new(mode[2 * landmark], mode[2 * landmark + 1])
+            }))
+        });
+        let stage = Stage {
+            layout: layout.clone(),
+            amounts,
+            modes: modes.collect(),
+        };
+        let mut errors: Vec<f32> = (SAMPLES..samples.len())
+            .map(|index| {
+                error(
+                    reference,
+                    &advanced(&stage, index, samples[index].1.clone()),
+                    &samples[index].0.shape,
+                )
+            })
+            .collect();
+        let median = *errors.select_nth_unstable_by(CHECKS / 2, f32::total_cmp).1;
+        tracing::info!(
+            "stage at {} px, damping {damping}: held-out median error {median:.4}, mean {:.4}",
+            layout.resolution,
+            errors.iter().sum::<f32>() / CHECKS as f32
+        );
+        (median, stage)
+    });
+    let (_, stage) = candidates
+        .into_iter()
+        .min_by(|one, other| one.0.total_cmp(&other.0))
+        .expect("there are candidates");
+    samples
+        .par_iter_mut()
+        .enumerate()
+        .for_each(|(index, (_, shape))| *shape = advanced(&stage, index, shape.clone()));
+    stage
 }

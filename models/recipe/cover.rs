@@ -17,12 +17,13 @@ struct Limb {
 /// Covers part of the face, and returns the share of its inner landmarks that are hidden.
 pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, chance: &mut Chance) -> f32 {
     let unit = shape.eye_distance();
-    let direction = if chance.happens(0.7) {
-        Vec2::NEG_Y.rotate(Vec2::from_angle(chance.normal(0.9)))
+    let direction = if chance.happens(0.6) {
+        Vec2::NEG_Y.rotate(Vec2::from_angle(chance.normal(1.1)))
     } else {
         chance.direction()
     };
-    let centre = *chance.pick(&shape[17..]) + chance.offset(0.3 * unit)
+    let centre = shape[*chance.pick(&[27, 30, 33, 37, 44, 51, 57, 57, 62, 62])]
+        + chance.offset(0.3 * unit)
         - direction * chance.between(0.0, 0.9) * unit;
     let is_hand = chance.happens(0.75);
     let limbs = if is_hand {
@@ -47,11 +48,14 @@ pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, chance: &mut
     };
     let (light, roundness, softness) = (
         chance.offset(0.15),
-        chance.between(0.15, 0.55),
+        chance.between(0.1, 0.75),
         chance.scale(0.012, 0.07) * unit,
     );
-    let (shadow, shadow_width) = (chance.between(0.0, 0.45), chance.between(0.05, 0.25) * unit);
+    let (shadow, shadow_width) = (chance.between(0.0, 0.65), chance.between(0.05, 0.25) * unit);
     canvas::paint(canvas, |at, value| {
+        if at.distance_squared(shape[30]) > (2.0 * unit).powi(2) {
+            return;
+        }
         let (outside, across) = nearest_limb(&limbs, at);
         let shade = 1.0 + light.dot(across) - roundness * across.length_squared().min(1.0).powi(2);
         let grey = skin * shade + texture_gain * (texture[[at.y as usize, at.x as usize]] - 128.0);

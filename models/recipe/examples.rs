@@ -13,10 +13,12 @@ use crate::canvas::picture;
 use crate::cast::{Cast, glance};
 use crate::chance::Chance;
 use crate::fairface::Portrait;
+use crate::labels::Checked;
 use crate::scene::{Studio, Take};
 
-/// Acts per puppet. The first is always rest, so that each person is seen with and without AUs.
+/// Acts per puppet. The first is always neutral, so that each person is seen with and without AUs.
 const ACTS: usize = 6;
+const CHECKED_TAKES: usize = 8;
 
 /// Where an example's labels come from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,26 +76,34 @@ impl Example {
     }
 }
 
-/// Each photo `takes` times, and `puppets` puppets in several acts each.
-pub fn film(
-    studio: &Studio,
-    cast: &Cast,
-    ck: &LabelTable,
-    takes: usize,
-    puppets: usize,
-) -> Vec<Example> {
-    let photos = (0..takes * cast.photos.len())
-        .into_par_iter()
-        .filter_map(|index| {
-            let (photo, chance) = (index / takes, &mut Chance::new("photo", index));
-            Example::film(
-                studio,
-                &cast.photos[photo].portrait,
-                index % 2 == 1,
-                Source::Photo(photo),
-                chance,
-            )
+/// Each photo `takes` times, and the few checked ones more often.
+pub fn of_photos(studio: &Studio, cast: &Cast, checked: &Checked, takes: usize) -> Vec<Example> {
+    let photos = cast
+        .photos
+        .par_iter()
+        .enumerate()
+        .flat_map_iter(|(index, photo)| {
+            let mut chance = Chance::new("photo", index);
+            let takes = if checked.contains(photo) {
+                CHECKED_TAKES
+            } else {
+                takes
+            };
+            (0..takes).filter_map(move |take| {
+                Example::film(
+                    studio,
+                    &photo.portrait,
+                    take % 2 == 1,
+                    Source::Photo(index),
+                    &mut chance,
+                )
+            })
         });
+    photos.collect()
+}
+
+/// This many puppets, in several acts each.
+pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize) -> Vec<Example> {
     let acted = (0..puppets).into_par_iter().flat_map_iter(|index| {
         let chance = &mut Chance::new("puppet", index);
         let (puppet, mirrored) = (cast.puppet(chance), chance.happens(0.5));
@@ -104,7 +114,13 @@ pub fn film(
                 _ => None,
             };
             let act = match expression {
-                Some(Expression::Neutral) => Act::default(),
+                Some(Expression::Neutral) => {
+                    let mut act = Act::default();
+                    if chance.happens(0.4) {
+                        act.speak(chance);
+                    }
+                    act
+                }
                 Some(expression) => Act::expressing(expression, ck, chance),
                 None => Act::random(chance),
             };
@@ -125,5 +141,5 @@ pub fn film(
         };
         (0..ACTS).filter_map(act).collect::<Vec<_>>()
     });
-    photos.chain(acted).collect()
+    acted.collect()
 }

@@ -16,7 +16,7 @@ use crate::chance::Chance;
 use crate::ridge::{add_scatter, as_faer, damped, mean, rows};
 use crate::scene::{Studio, Take};
 
-const DIMENSIONS: usize = 128;
+const DIMENSIONS: usize = 96;
 const TAKES: usize = 4;
 /// How much more expression and pose count than the photos alone suggest.
 const NUISANCE_WEIGHT: f32 = 6.0;

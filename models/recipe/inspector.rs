@@ -3,7 +3,7 @@
 use facstream::face::align::Aligner;
 use facstream::face::features::Layout;
 use facstream::face::inspect::Inspector;
-use facstream::face::propose::Proposer;
+use facstream::face::propose::{Proposer, Sieve};
 use facstream::face::shape::Rect;
 use facstream::linear::Perceptron;
 use glam::Affine2;
@@ -28,8 +28,8 @@ const LANDMARKS: [usize; 25] = [
 const ON_FACE: f32 = 0.09;
 const LOST: f32 = 0.18;
 /// A face with this share of its inner landmarks hidden is clear, and one with this share is covered.
-const CLEAR: f32 = 0.05;
-const COVERED: f32 = 0.2;
+const CLEAR: f32 = 0.03;
+const COVERED: f32 = 0.16;
 
 struct Sample {
     features: Vec<u8>,
@@ -154,7 +154,7 @@ fn fits_on_decoy(
             &picture,
             basis,
             Rect::of_size(picture.size()),
-            f32::NEG_INFINITY,
+            Sieve::Coarse,
             &mut proposals,
         );
         let best = proposals
@@ -184,7 +184,7 @@ fn fit_verdict(samples: &[Sample], epochs: usize) -> Perceptron {
         features.view(),
         verdicts.view(),
         &Plan {
-            hidden: 96,
+            hidden: 64,
             epochs,
             rate: 0.001,
             decay: 0.5,

@@ -3,16 +3,20 @@
 mod acting;
 mod actions;
 mod aligner;
+mod calibrate;
 mod canvas;
+mod card;
 mod cast;
 mod chance;
 mod clutter;
 mod cover;
 mod decoys;
+mod evidence;
 mod examples;
 mod fairface;
 mod identity;
 mod inspector;
+mod labels;
 mod landmark_report;
 mod london;
 mod perceptron;
@@ -21,7 +25,9 @@ mod puppet;
 mod ridge;
 mod sample;
 mod scene;
+mod scripted;
 mod teacher;
+mod timing;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -65,7 +71,7 @@ enum Step {
 enum Training {
     /// Train the face tracker.
     Tracker { out: PathBuf },
-    /// Train the AU model on the built-in tracker's landmarks.
+    /// Train the AU model on the built-in tracker's landmarks, and write it and its card into a folder.
     Actions { out: PathBuf },
     /// Draw a contact sheet of puppets, a column per AU.
     Puppets { out: PathBuf },
@@ -95,7 +101,9 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
     };
     let rig = puppet::Rig::load(&data.join("ict-facekit/rig.npz"), &cast::blanks(training))?;
     let (cast, held_out) = (Cast::new(training, &rig), Cast::new(held_out, &rig));
-    let ck = facstream::learn::data::read_label_table(&data.join("reference/ckplus-labels.csv"))?;
+    let ck = acting::with_implied(facstream::learn::data::read_label_table(
+        &data.join("reference/ckplus-labels.csv"),
+    )?);
     tracing::info!(
         "{} photos, {} of them blank",
         training.len(),
@@ -120,21 +128,36 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
             )?;
         }
         Training::Actions { out } => {
-            let examples = kept(work, "examples", || {
-                examples::film(&studio, &cast, &ck, 2, 8000)
-            })?;
-            let checks = kept(work, "checks", || {
-                examples::film(&studio, &held_out, &ck, 4, 1200)
-            })?;
+            let checked = labels::Checked::load()?;
+            let film = |name: &str, cast: &Cast, puppets: usize, takes: usize| {
+                let mut examples = kept(work, &format!("{name} puppets"), || {
+                    examples::of_puppets(&studio, cast, &ck, puppets)
+                })?;
+                examples.extend(kept(work, &format!("{name} photos"), || {
+                    examples::of_photos(&studio, cast, &checked, takes)
+                })?);
+                anyhow::Ok(examples)
+            };
+            let (examples, checks) = (
+                film("training", &cast, 8000, 2)?,
+                film("held-out", &held_out, 1000, 4)?,
+            );
             let sets =
-                [(&examples, &cast), (&checks, &held_out)].map(|(examples, cast)| actions::Set {
+                [(&examples, &cast), (&checks, &held_out)].map(|(examples, cast)| labels::Set {
                     examples,
                     photos: cast.photos,
+                    checked: &checked,
                 });
-            fs::write(
-                out,
-                actions::train(&studio.reference, &sets[0], &sets[1], &ck)?.to_bytes(),
-            )?;
+            let mut model = actions::train(&studio.reference, &sets[0], &sets[1], &ck)?;
+            if actions::knob("TUNE", 1.0) > 0.0 {
+                model.meaning = timing::tune(&model, &held_out);
+            }
+            if actions::knob("CARD", 1.0) > 0.0 {
+                let val = fairface::load(data, work, "val")?;
+                model.card = card::write(&model, &Cast::new(&val, &rig), &checked);
+            }
+            fs::write(out.join("CARD.md"), &model.card)?;
+            fs::write(out.join("default.model"), model.to_bytes())?;
         }
         Training::Puppets { out } => {
             let row = |index| {

@@ -1,6 +1,6 @@
 //! Trains the first stage of face search, mining harder and harder windows from decoys.
 
-use facstream::face::propose::{self, FILTERS, Filters, Proposer, WINDOW};
+use facstream::face::propose::{self, FILTERS, Filters, Proposer, Sieve, WINDOW};
 use facstream::face::shape::Rect;
 use glam::{Affine2, Vec2};
 use ndarray::{Array2, ArrayView1};
@@ -18,8 +18,8 @@ type Window = [u8; WINDOW];
 
 const SCENES: usize = 40_000;
 const WINDOWS_PER_SCENE: usize = 4;
-/// The share of each filter's own faces that it passes. A face has several windows, and three filters.
-const FILTER_RECALL: f32 = 0.9;
+/// The share of each filter's own faces that it passes, per sieve. A face has several windows, and three filters.
+const FILTER_RECALL: [f32; 2] = [0.86, 0.95];
 /// Faces turned further than this many degrees belong to a side filter.
 const FRONTAL: f32 = 14.0;
 
@@ -44,6 +44,7 @@ pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
                         &picture,
                         decoys::basis(chance),
                         Rect::of_size(picture.size()),
+                        Sieve::Coarse,
                         |_, window| {
                             found.extend(keep(window, chance).then_some(*window));
                         },
@@ -61,21 +62,21 @@ pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
 
     let open = Filters {
         weights: vec![[0.0; FILTERS]; WINDOW],
-        thresholds: [0.0; FILTERS],
+        thresholds: [[0.0; FILTERS]; 2],
     };
     let mut others = mine("any", 1500, &open, &|_, chance| chance.happens(0.002));
     let first_filters = fit_filters(&faces, &others);
     others.extend(mine("first filters", 1500, &first_filters, &|_, chance| {
-        chance.happens(0.3)
+        chance.happens(0.15)
     }));
     let filters = fit_filters(&faces, &others);
 
     others.extend(misplaced);
     others.extend(mine("filters", 3000, &filters, &|_, chance| {
-        chance.happens(0.5)
+        chance.happens(0.12)
     }));
     let first_judge = fit_judge(&faces, &others, 4);
-    others.extend(mine("first judge", 12_000, &filters, &|window, _| {
+    others.extend(mine("first judge", 10_000, &filters, &|window, _| {
         first_judge.apply(window)[0] > -3.0
     }));
     Proposer {
@@ -130,7 +131,7 @@ fn labelled<'a>(
 }
 
 fn fit_filters(faces: &[(usize, Window)], others: &[Window]) -> Filters {
-    let fitted: [(Vec<f32>, f32); FILTERS] = std::array::from_fn(|filter| {
+    let fitted: [(Vec<f32>, [f32; 2]); FILTERS] = std::array::from_fn(|filter| {
         let own = || {
             faces
                 .iter()
@@ -148,14 +149,14 @@ fn fit_filters(faces: &[(usize, Window)], others: &[Window]) -> Filters {
         scores.sort_by(f32::total_cmp);
         (
             weights.to_vec(),
-            scores[((1.0 - FILTER_RECALL) * scores.len() as f32) as usize],
+            FILTER_RECALL.map(|recall| scores[((1.0 - recall) * scores.len() as f32) as usize]),
         )
     });
     Filters {
         weights: (0..WINDOW)
             .map(|feature| fitted.each_ref().map(|(weights, _)| weights[feature]))
             .collect(),
-        thresholds: fitted.map(|(_, threshold)| threshold),
+        thresholds: [0, 1].map(|sieve| fitted.each_ref().map(|(_, thresholds)| thresholds[sieve])),
     }
 }
 

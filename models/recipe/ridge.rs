@@ -5,7 +5,7 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::Solve;
 use faer::{Accum, Mat, MatRef, Par, Side};
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Zip};
 use rayon::prelude::*;
 
 const BLOCK: usize = 2048;
@@ -68,47 +68,98 @@ pub fn damped(scatter: &Mat<f32>, share: f32) -> Mat<f32> {
     damped
 }
 
+/// The sums that a least-squares fit needs.
+pub struct Moments {
+    scatter: Mat<f32>,
+    cross: Mat<f32>,
+    feature_mean: Array1<f32>,
+    target_mean: Array1<f32>,
+}
+
 /// A fitted map in floats.
 pub struct Ridge {
     /// A row per output.
     pub weights: Array2<f32>,
-    pub biases: Array1<f32>,
+    biases: Array1<f32>,
     feature_mean: Array1<f32>,
+    /// The scatter of the targets that the fit explains.
+    explained: Mat<f32>,
 }
 
-impl Ridge {
-    /// Fits `targets`, with a penalty of `damping` times the features' mean variance.
-    pub fn fit(features: ArrayView2<u8>, targets: ArrayView2<f32>, damping: f32) -> Self {
-        let (feature_mean, target_mean) = (mean(features), mean(targets));
+impl Moments {
+    /// Each row counts as much as `weight` gives for its index.
+    pub fn new(
+        features: ArrayView2<u8>,
+        targets: ArrayView2<f32>,
+        weight: impl Fn(usize) -> f32 + Sync,
+    ) -> Self {
+        let (mut feature_mean, mut target_mean) = (
+            Array1::zeros(features.ncols()),
+            Array1::zeros(targets.ncols()),
+        );
+        let total: f32 = (0..features.nrows()).map(&weight).sum();
+        for (row, (features, targets)) in
+            features.outer_iter().zip(targets.outer_iter()).enumerate()
+        {
+            let share = weight(row) / total;
+            feature_mean.zip_mut_with(&features, |mean: &mut f32, &value| {
+                *mean += share * f32::from(value)
+            });
+            target_mean.scaled_add(share, &targets);
+        }
         let mut scatter = Mat::zeros(features.ncols(), features.ncols());
         let mut cross = Mat::zeros(features.ncols(), targets.ncols());
-        for (index, block) in features.axis_chunks_iter(Axis(0), BLOCK).enumerate() {
-            let block = block.mapv(f32::from) - &feature_mean;
-            let wanted =
-                &targets.slice(s![index * BLOCK..index * BLOCK + block.nrows(), ..]) - &target_mean;
-            add_scatter(&mut scatter, &block, 1.0);
+        for block in (0..features.nrows()).collect::<Vec<_>>().chunks(BLOCK) {
+            let given = rows(block, |&row| {
+                let scale = weight(row).sqrt();
+                Zip::from(features.row(row))
+                    .and(&feature_mean)
+                    .map_collect(|&value, mean| scale * (f32::from(value) - mean))
+                    .to_vec()
+            });
+            let wanted = rows(block, |&row| {
+                ((&targets.row(row) - &target_mean) * weight(row).sqrt()).to_vec()
+            });
+            add_scatter(&mut scatter, &given, 1.0);
             matmul(
                 &mut cross,
                 Accum::Add,
-                as_faer(&block).transpose(),
+                as_faer(&given).transpose(),
                 as_faer(&wanted),
                 1.0,
                 Par::rayon(0),
             );
         }
-        let solved = damped(&scatter, damping)
+        Self {
+            scatter,
+            cross,
+            feature_mean,
+            target_mean,
+        }
+    }
+
+    /// The fit with a penalty of `damping` times the features' mean variance.
+    pub fn solve(&self, damping: f32) -> Ridge {
+        let solved = damped(&self.scatter, damping)
             .llt(Side::Lower)
             .expect("damping makes it positive")
-            .solve(cross);
-        let weights =
-            Array2::from_shape_fn((targets.ncols(), features.ncols()), |(output, input)| {
-                solved[(input, output)]
-            });
-        Self {
-            biases: target_mean - weights.dot(&feature_mean),
+            .solve(&self.cross);
+        let weights = Array2::from_shape_fn((solved.ncols(), solved.nrows()), |(output, input)| {
+            solved[(input, output)]
+        });
+        let biases = &self.target_mean - weights.dot(&self.feature_mean);
+        Ridge {
             weights,
-            feature_mean,
+            biases,
+            feature_mean: self.feature_mean.clone(),
+            explained: solved.transpose() * &self.cross,
         }
+    }
+}
+
+impl Ridge {
+    pub fn fit(features: ArrayView2<u8>, targets: ArrayView2<f32>, damping: f32) -> Self {
+        Moments::new(features, targets, |_| 1.0).solve(damping)
     }
 
     pub fn quantised(&self) -> Linear {
@@ -117,5 +168,23 @@ impl Ridge {
             self.biases.view(),
             self.feature_mean.view(),
         )
+    }
+
+    /// The best fit of this `rank`: a row for each direction of the targets, and the map to their amounts.
+    pub fn reduced(&self, rank: usize) -> (Array2<f32>, Linear) {
+        let eigen = self
+            .explained
+            .self_adjoint_eigen(Side::Lower)
+            .expect("it is symmetric");
+        let outputs = self.biases.len();
+        let modes = Array2::from_shape_fn((rank, outputs), |(mode, output)| {
+            eigen.U()[(output, outputs - 1 - mode)]
+        });
+        let amounts = Linear::quantise(
+            modes.dot(&self.weights).view(),
+            modes.dot(&self.biases).view(),
+            self.feature_mean.view(),
+        );
+        (modes, amounts)
     }
 }

@@ -1,4 +1,4 @@
-//! Draws the sample clip: the average of the London faces, which is no real person, breaking into a smile.
+//! Draws the sample clip: the average of 40 London faces, which is no real person, breaking into a smile.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use facstream::face::model::FaceModel;
 use facstream::face::shape::{LANDMARKS, Shape};
 use glam::{Affine2, Vec2, Vec3};
 use image::{Rgb, RgbImage};
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::canvas::ramp;
@@ -14,15 +15,25 @@ use crate::london::{self, Sitter};
 
 const SIZE: [u32; 2] = [480, 360];
 const UNIT: f32 = 62.0;
+/// Those with the broadest smiles are averaged.
+const SITTERS: usize = 40;
 const FRAMES: usize = 120;
 const RATE: f32 = 30.0;
 
 /// Writes the frames as numbered PNG files.
 pub fn draw(work: &Path, out: &Path) -> Result<()> {
-    let [neutral, smiling] = [
-        average(&london::load(work, "neutral")?),
-        average(&london::load(work, "smiling")?),
-    ];
+    let pairs = london::load(work, "neutral")?
+        .into_iter()
+        .zip(london::load(work, "smiling")?);
+    let widening = |(neutral, smiling): &(Sitter, Sitter)| {
+        mouth_width(&smiling.shape) - mouth_width(&neutral.shape)
+    };
+    let (neutral, smiling): (Vec<_>, Vec<_>) = pairs
+        .k_largest_by(SITTERS, |one, other| {
+            widening(one).total_cmp(&widening(other))
+        })
+        .unzip();
+    let [neutral, smiling] = [average(&neutral), average(&smiling)];
     std::fs::create_dir_all(out)?;
     (0..FRAMES).into_par_iter().try_for_each(|frame| {
         let time = frame as f32 / RATE;
@@ -40,6 +51,10 @@ pub fn draw(work: &Path, out: &Path) -> Result<()> {
                 .save(out.join(format!("{frame:03}.png")))?,
         )
     })
+}
+
+fn mouth_width(shape: &Shape) -> f32 {
+    shape[48].distance(shape[54]) / shape.eye_distance()
 }
 
 fn average(sitters: &[Sitter]) -> Sitter {

@@ -161,17 +161,8 @@ pub fn record(mut canvas: Canvas, scale: f32, chance: &mut Chance) -> GrayImage 
     } else {
         0.0
     };
-    canvas.mapv_inplace(|value| {
-        // The sum of four bytes is near enough to Gaussian, and far cheaper.
-        let draw: u32 = chance
-            .0
-            .next_u32()
-            .to_le_bytes()
-            .map(u32::from)
-            .iter()
-            .sum();
-        response[((value * 4.0) as usize).min(1024)] + noise * (draw as f32 - 510.0) / 148.0
-    });
+    canvas
+        .mapv_inplace(|value| response[((value * 4.0) as usize).min(1024)] + noise * grain(chance));
     let image = canvas::to_image(&canvas);
     if chance.happens(0.75) {
         return image;
@@ -183,4 +174,17 @@ pub fn record(mut canvas: Canvas, scale: f32, chance: &mut Chance) -> GrayImage 
     image::load_from_memory(&jpeg)
         .expect("our own JPEG decodes")
         .into_luma8()
+}
+
+/// Noise of unit deviation. The sum of four bytes is near enough to Gaussian, and far cheaper.
+pub fn grain(chance: &mut Chance) -> f32 {
+    (chance
+        .0
+        .next_u32()
+        .to_le_bytes()
+        .map(u32::from)
+        .iter()
+        .sum::<u32>() as f32
+        - 510.0)
+        / 148.0
 }

@@ -6,7 +6,7 @@ use crate::acting::{Levels, level};
 use crate::fairface::Photo;
 
 /// Lip gaps in eye distances: closed, just parted, wide.
-pub const LIP_GAP: [f32; 3] = [0.015, 0.06, 0.42];
+pub const LIP_GAP: [f32; 3] = [0.015, 0.05, 0.42];
 const UNKNOWN: f32 = f32::NAN;
 
 /// The blendshapes in use; two-sided ones are averaged.
@@ -57,7 +57,7 @@ impl Signals {
     }
 
     fn mouth_rests(&self) -> bool {
-        self.smile < 0.2
+        self.smile < 0.12
             && self.lip_gap < 0.03
             && self.jaw < 0.08
             && self.frown < 0.06
@@ -132,7 +132,7 @@ pub fn levels(photo: &Photo) -> Levels {
     } else {
         unsmiling(level(signals.upper_lip, [0.0, 0.08, 0.7]))
     };
-    levels[12] = level(signals.smile, [0.0, 0.3, 1.15]);
+    levels[12] = level(signals.smile, [0.0, 0.17, 1.15]);
     levels[14] = if signals.dimple < 0.02 {
         0.0
     } else {
@@ -153,7 +153,7 @@ pub fn levels(photo: &Photo) -> Levels {
         0.0
     };
     levels[25] = level(signals.lip_gap, LIP_GAP);
-    levels[26] = level(signals.jaw, [0.005, 0.12, 0.65]);
+    levels[26] = level(signals.jaw, [0.005, 0.08, 0.65]);
     levels[27] = level(signals.jaw, [0.15, 0.45, 0.95]);
     levels[28] = if lips_meet && signals.roll > 0.45 {
         level(signals.roll, [0.1, 0.35, 0.95])

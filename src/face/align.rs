@@ -8,7 +8,7 @@ use glam::{Affine2, Vec2};
 use serde::{Deserialize, Serialize};
 
 use super::features::Layout;
-use super::shape::Shape;
+use super::shape::{LANDMARKS, Shape};
 use crate::linear::Linear;
 use crate::picture::Picture;
 
@@ -18,20 +18,27 @@ const COARSE_STAGES: usize = 2;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stage {
     pub layout: Layout,
-    /// Gives each landmark's move, x then y, in face units.
-    pub moves: Linear,
+    /// Gives the amount of each mode.
+    pub amounts: Linear,
+    /// The few ways in which this stage moves the landmarks together, in face units.
+    pub modes: Vec<Shape>,
 }
 
 impl Stage {
     /// Moves `shape` as its `features` say.
     pub fn advance(&self, features: &[u8], shape: &mut Shape) {
         let to_picture = self.layout.reference.similarity_to(shape);
-        for (point, &step) in shape
-            .iter_mut()
-            .zip(self.moves.apply(features).as_chunks().0)
-        {
-            *point += to_picture.transform_vector2(Vec2::from_array(step));
+        let mut steps = [Vec2::ZERO; LANDMARKS];
+        for (amount, mode) in self.amounts.apply(features).into_iter().zip(&self.modes) {
+            steps
+                .iter_mut()
+                .zip(mode.iter())
+                .for_each(|(step, &unit)| *step += amount * unit);
         }
+        shape
+            .iter_mut()
+            .zip(steps)
+            .for_each(|(point, step)| *point += to_picture.transform_vector2(step));
     }
 }
 

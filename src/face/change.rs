@@ -11,6 +11,7 @@ use crate::picture::{Cropper, Picture};
 #[derive(Default)]
 pub struct Cuts {
     size: Vec2,
+    /// The last picture's samples, at zero mean and about unit variance.
     samples: Vec<f32>,
     unlikeness: f32,
 }
@@ -23,6 +24,8 @@ impl Cuts {
         const UNLIKE: f32 = 0.45;
         /// and this many times further than the last step did, which a fast pan does not.
         const SUDDEN: f32 = 3.0;
+        /// It changes at least this share of the samples, which a mover on a blank wall does not.
+        const WIDESPREAD: f32 = 0.5;
         /// Keeps the noise in a blank picture from passing for change.
         const NOISE_VARIANCE: f32 = 16.0;
 
@@ -53,8 +56,13 @@ impl Cuts {
             .sum::<f32>()
             / count
             / 2.0;
-        let is_cut =
-            picture.size() != self.size || unlikeness > UNLIKE.max(SUDDEN * self.unlikeness);
+        let changed = samples
+            .iter()
+            .zip(&self.samples)
+            .filter(|(now, last)| (*now - *last).abs() > UNLIKE)
+            .count() as f32;
+        let is_cut = picture.size() != self.size
+            || unlikeness > UNLIKE.max(SUDDEN * self.unlikeness) && changed > WIDESPREAD * count;
         *self = Self {
             size: picture.size(),
             samples,

@@ -68,8 +68,7 @@ pub struct Layout {
     pub resolution: f32,
     /// The width of a SIFT cell in that crop's pixels.
     pub cell: usize,
-    /// See [`sift::describe`].
-    pub floor: f32,
+    pub finish: sift::Finish,
     pub patches: Vec<Patch>,
     /// If set, the last group is the registered shape less the reference, times this, plus 128.
     pub shape_gain: Option<f32>,
@@ -97,7 +96,7 @@ impl Layout {
             "its cell width is not an even number from 4 to 32"
         );
         ensure!(
-            self.floor.is_finite() && self.reference.iter().all(|point| point.is_finite()),
+            self.finish.floor.is_finite() && self.reference.iter().all(|point| point.is_finite()),
             "its reference face is not valid"
         );
         ensure!(!self.patches.is_empty(), "it has no patches");
@@ -143,7 +142,7 @@ impl Layout {
             nodes,
             self.cell,
             |planes| {
-                sift::describe(planes, &centres, self.floor, &mut features);
+                sift::describe(planes, &centres, self.finish, &mut features);
             },
         );
         if let Some(gain) = self.shape_gain {

@@ -2,11 +2,12 @@
 //!
 //! A window of 6 x 6 SIFT cells, each normalised by its neighbours, slides over a crop in which the
 //! eyes would be 11 pixels apart. Three linear filters (turned left, frontal, turned right) pass
-//! about one window in a hundred to a small perceptron. The stage is built for recall; what it
+//! a few windows in a thousand to a small perceptron. The stage is built for recall; what it
 //! proposes is aligned and checked before it counts as a face.
 
 use glam::{Affine2, Vec2};
 use itertools::izip;
+use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
 use super::features::with_planes;
@@ -30,8 +31,9 @@ pub const STRIDE: f32 = STEP as f32 / RESOLUTION;
 pub const WINDOW: usize = CELLS * CELLS * DIRECTIONS;
 /// Linear filters.
 pub const FILTERS: usize = 3;
-/// Windows that are filtered at once.
-const LANES: usize = 32;
+/// Vectors of windows that are filtered at once, and the most windows that this makes.
+const VECTORS: usize = 2;
+const LANES: usize = VECTORS * 16;
 /// Windows per side of a tile, which keeps the buffers within the second-level cache.
 const TILE: usize = 128;
 /// Gradients below this, in grey levels per two pixels, are mostly noise.
@@ -46,13 +48,21 @@ pub struct Proposal {
     pub score: f32,
 }
 
+/// How many windows get through.
+#[derive(Clone, Copy, Debug)]
+pub enum Sieve {
+    /// Few, for video, where a missed face gets more chances.
+    Fine,
+    Coarse,
+}
+
 /// The linear filters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filters {
     /// Per feature, its weight in each filter.
     pub weights: Vec<[f32; FILTERS]>,
-    /// A window passes if any filter reaches its threshold.
-    pub thresholds: [f32; FILTERS],
+    /// A window passes if any filter reaches its threshold. There is a set for each [`Sieve`].
+    pub thresholds: [[f32; FILTERS]; 2],
 }
 
 /// The filters and the perceptron behind them.
@@ -70,11 +80,15 @@ impl Proposer {
         picture: &Picture,
         basis: Affine2,
         region: Rect,
-        least: f32,
+        sieve: Sieve,
         out: &mut Vec<Proposal>,
     ) {
+        let least = match sieve {
+            Sieve::Fine => -2.0,
+            Sieve::Coarse => -5.0,
+        };
         self.filters
-            .scan(picture, basis, region, |placement, window| {
+            .scan(picture, basis, region, sieve, |placement, window| {
                 let score = self.judge.apply(window)[0];
                 if score >= least {
                     out.push(Proposal { placement, score });
@@ -90,6 +104,7 @@ impl Filters {
         picture: &Picture,
         basis: Affine2,
         region: Rect,
+        sieve: Sieve,
         mut passed: impl FnMut(Affine2, &[u8; WINDOW]),
     ) {
         let to_face = basis.inverse();
@@ -112,39 +127,65 @@ impl Filters {
             };
             let windows = [TILE.min(across - left), TILE.min(down - top)];
             let cells = Cells::under(picture, window_at(0, 0), windows);
-            for (x, y) in vectorised!(self.filter(&cells, windows)) {
+            for (x, y) in pulp::Arch::new().dispatch(Filtering {
+                weights: &self.weights,
+                thresholds: self.thresholds[sieve as usize],
+                cells: &cells,
+                windows,
+            }) {
                 passed(window_at(x, y), &cells.window(x, y));
             }
         }
     }
+}
+
+/// Runs the filters over a tile, and gives the column and row of each window that passes.
+/// The compiler does not keep these sums in registers by itself, so the vectors are spelled out.
+struct Filtering<'a> {
+    weights: &'a [[f32; FILTERS]],
+    thresholds: [f32; FILTERS],
+    cells: &'a Cells,
+    windows: [usize; 2],
+}
+
+impl WithSimd for Filtering<'_> {
+    type Output = Vec<(usize, usize)>;
 
     #[inline(always)]
-    fn filter(&self, cells: &Cells, [across, down]: [usize; 2]) -> Vec<(usize, usize)> {
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self {
+            weights,
+            thresholds,
+            cells,
+            windows: [across, down],
+        } = self;
+        let lanes = VECTORS * S::F32_LANES;
         let mut passed = Vec::new();
         for y in 0..down {
-            for x in (0..across).step_by(LANES) {
+            for x in (0..across).step_by(lanes) {
                 let values = &cells.values[cells.index(x, y)..];
-                let mut sums = [[0.0f32; LANES]; FILTERS];
-                for (&offset, weights) in cells.offsets.iter().zip(&self.weights) {
-                    let values: &[f32; LANES] = values[offset..]
-                        .first_chunk()
-                        .expect("rows are padded to whole lanes");
-                    for filter in 0..FILTERS {
-                        for lane in 0..LANES {
-                            sums[filter][lane] += values[lane] * weights[filter];
+                let mut sums = [[simd.splat_f32s(0.0); VECTORS]; FILTERS];
+                for (&offset, weights) in cells.offsets.iter().zip(weights) {
+                    let (values, _) = S::as_simd_f32s(&values[offset..offset + lanes]);
+                    for (sums, &weight) in sums.iter_mut().zip(weights) {
+                        for (sum, &values) in sums.iter_mut().zip(values) {
+                            *sum =
+                                simd.add_f32s(*sum, simd.mul_f32s(values, simd.splat_f32s(weight)));
                         }
                     }
                 }
-                let passes = |lane: usize| {
-                    sums.iter()
-                        .zip(self.thresholds)
-                        .any(|(sums, threshold)| sums[lane] >= threshold)
-                };
-                passed.extend(
-                    (0..LANES.min(across - x))
-                        .filter(|&lane| passes(lane))
-                        .map(|lane| (x + lane, y)),
-                );
+                let mut margins = [simd.splat_f32s(f32::MIN); VECTORS];
+                for (sums, &threshold) in sums.iter().zip(&thresholds) {
+                    for (margin, &sum) in margins.iter_mut().zip(sums) {
+                        *margin =
+                            simd.max_f32s(*margin, simd.sub_f32s(sum, simd.splat_f32s(threshold)));
+                    }
+                }
+                for (x, &margin) in (x..across).zip(bytemuck::cast_slice::<_, f32>(&margins)) {
+                    if margin >= 0.0 {
+                        passed.push((x, y));
+                    }
+                }
             }
         }
         passed

@@ -12,7 +12,7 @@ const MIN_WIDTH: f32 = 36.0;
 const MAX_YAW: f32 = 45.0;
 const MAX_PITCH: f32 = 40.0;
 /// Log odds of being covered, above which a face is not measured.
-const COVERED: f32 = 1.5;
+const COVERED: f32 = 1.0;
 /// Of the 49 inner landmarks.
 const MAX_OUTSIDE: usize = 4;
 

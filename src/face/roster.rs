@@ -42,7 +42,8 @@ impl Roster {
     /// For each sighting of a frame, the person's number and whether their track had it before.
     /// `coming` gives a track's next sightings.
     ///
-    /// A lost fit gets no number if its person has just been found elsewhere.
+    /// A lost fit gets no number if its person has just been found elsewhere. Nor does a half-hidden
+    /// face that may be someone who has just vanished, until it shows clearly.
     pub fn number<'a, I>(
         &mut self,
         present: &[Sighting],
@@ -65,7 +66,7 @@ impl Roster {
             let identify = || {
                 sighting
                     .holds()
-                    .then(|| self.identify(sighting, time, present, coming(sighting.track)))
+                    .then(|| self.identify(sighting, time, present, coming(sighting.track)))?
             };
             let Some(index) = known.or_else(identify) else {
                 continue;
@@ -73,7 +74,7 @@ impl Roster {
             let person = &mut self.people[index];
             (person.track, person.seen_at, person.place) =
                 (sighting.track, time, sighting.fit.shape.bounds());
-            if sighting.is_recognisable() {
+            if sighting.is_clear() || person.views.is_empty() && sighting.is_recognisable() {
                 person.remember(&sighting.fit.looks);
             }
             *number = Some((person.number, known.is_some()));
@@ -87,9 +88,10 @@ impl Roster {
         time: Duration,
         present: &[Sighting],
         coming: impl Iterator<Item = &'a Sighting>,
-    ) -> usize {
-        let mut looks = sighting.fit.looks.clone();
-        for (count, next) in (1u16..).zip(coming.filter(|next| next.is_recognisable())) {
+    ) -> Option<usize> {
+        let (mut looks, mut is_clear) = (sighting.fit.looks.clone(), sighting.is_clear());
+        for (count, next) in (1u16..).zip(coming.filter(|next| next.is_clear())) {
+            is_clear = true;
             looks.blend(&next.fit.looks, 1.0 / f32::from(count));
         }
         let place = sighting.fit.shape.bounds();
@@ -117,7 +119,14 @@ impl Roster {
                 best - second >= LEAD || self.are_alike(index, ranking[1].1)
             })
         {
-            return index;
+            return Some(index);
+        }
+        if !is_clear
+            && ranking
+                .iter()
+                .any(|&(_, index)| time - self.people[index].seen_at < RECENTLY)
+        {
+            return None;
         }
         if self.people.len() >= MAX_PEOPLE {
             self.people.sort_by_key(|person| person.seen_at);
@@ -131,7 +140,7 @@ impl Roster {
             place,
         });
         self.count += 1;
-        self.people.len() - 1
+        Some(self.people.len() - 1)
     }
 
     /// Whether two numbers are by now plainly one person, who was split earlier. Without this, one

@@ -49,6 +49,7 @@ impl Scout {
             // The roll alternates between whole scans too.
             effort: Effort::Quick {
                 clockwise: (self.searches + self.searches / WHOLE_EVERY).is_multiple_of(2),
+                rolled_from: if whole { 1.5 } else { 3.0 },
             },
         };
         self.searches += 1;

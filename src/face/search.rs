@@ -5,7 +5,7 @@ use glam::{Affine2, Vec2};
 use super::confirm;
 use super::inspect::Fit;
 use super::model::FaceModel;
-use super::propose::Proposal;
+use super::propose::{Proposal, Sieve};
 use super::shape::Rect;
 use crate::picture::Picture;
 
@@ -19,16 +19,17 @@ const SIZE_STEP: f32 = 1.259_921;
 const ROLL_STEP: f32 = 0.6;
 /// Log odds from the inspector above which a fit is a face, and below which it is none.
 /// dlib decides in between.
-const SURE: f32 = 7.0;
-const DOUBTFUL: f32 = 1.0;
+const SURE: f32 = 5.0;
+const DOUBTFUL: f32 = 0.0;
 /// Boxes that overlap this much hold the same face.
 pub(super) const SAME_PLACE: f32 = 0.45;
 
 /// How hard to look.
 #[derive(Clone, Copy)]
 pub enum Effort {
-    /// For video, where another scan follows soon: upright faces, and larger faces rolled one way.
-    Quick { clockwise: bool },
+    /// For video, where another scan follows soon: upright faces, and faces rolled one way that are
+    /// at least `rolled_from` times the least width.
+    Quick { clockwise: bool, rolled_from: f32 },
     /// For stills: faces rolled either way and fainter proposals, then dlib's own scan if those fail.
     Thorough,
 }
@@ -47,7 +48,11 @@ impl Search {
     pub fn run(&self, model: &FaceModel, picture: &Picture, known: &[Rect]) -> Vec<Fit> {
         let _span = tracing::debug_span!("search").entered();
         let thorough = matches!(self.effort, Effort::Thorough);
-        let mut proposals = self.propose(model, picture, if thorough { -2.0 } else { 0.0 });
+        let mut proposals = self.propose(
+            model,
+            picture,
+            if thorough { Sieve::Coarse } else { Sieve::Fine },
+        );
         proposals.sort_by(|one, other| other.score.total_cmp(&one.score));
         let placements = proposals.iter().map(|proposal| proposal.placement);
         let found = verify(
@@ -58,20 +63,39 @@ impl Search {
             if thorough { 24 } else { 4 },
         );
         if thorough && found.is_empty() {
-            return verify(model, picture, confirm::search(picture), known, usize::MAX);
+            // A picture may be cropped so tightly that no window fits its face.
+            let filling = |share: f32| {
+                Affine2::from_scale_angle_translation(
+                    Vec2::splat(share * picture.size().min_element() / FACE_WIDTH),
+                    0.0,
+                    picture.size() / 2.0,
+                )
+            };
+            let tight = verify(model, picture, [0.85, 0.55].map(filling), known, usize::MAX);
+            return if tight.is_empty() {
+                verify(model, picture, confirm::search(picture), known, usize::MAX)
+            } else {
+                tight
+            };
         }
         found
     }
 
-    fn propose(&self, model: &FaceModel, picture: &Picture, least: f32) -> Vec<Proposal> {
+    fn propose(&self, model: &FaceModel, picture: &Picture, sieve: Sieve) -> Vec<Proposal> {
         let mut proposals = Vec::new();
-        let widths = std::iter::successors(Some(self.min_width), |width| Some(width * SIZE_STEP));
+        let widths = std::iter::successors(Some(self.min_width * SIZE_STEP.sqrt()), |width| {
+            Some(width * SIZE_STEP)
+        });
         for width in widths.take_while(|&width| width < 1.2 * picture.size().min_element()) {
             let rolls: &[f32] = match self.effort {
                 Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
-                Effort::Quick { .. } if width < 1.5 * self.min_width => &[0.0],
-                Effort::Quick { clockwise: true } => &[0.0, ROLL_STEP],
-                Effort::Quick { clockwise: false } => &[0.0, -ROLL_STEP],
+                Effort::Quick { rolled_from, .. } if width < rolled_from * self.min_width => &[0.0],
+                Effort::Quick {
+                    clockwise: true, ..
+                } => &[0.0, ROLL_STEP],
+                Effort::Quick {
+                    clockwise: false, ..
+                } => &[0.0, -ROLL_STEP],
             };
             // A face with more than a quarter of its width out of the picture cannot be measured.
             let centres = self
@@ -86,7 +110,7 @@ impl Search {
                 );
                 model
                     .proposer
-                    .propose(picture, basis, centres, least, &mut proposals);
+                    .propose(picture, basis, centres, sieve, &mut proposals);
             }
         }
         proposals

@@ -16,6 +16,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// A fit that moved more face units than this, or has lower log odds, is run again from its result.
 const SETTLED: f32 = 0.2;
 const CONFIDENT: f32 = 2.0;
+/// Log odds of being covered, below which a face is surely clear.
+const CLEAR: f32 = -2.0;
 
 /// One face in one frame.
 #[derive(Clone, Debug)]
@@ -30,6 +32,11 @@ impl Sighting {
     /// Whether the landmarks sit on a face.
     pub fn holds(&self) -> bool {
         self.unreliable != Some(Reason::LostFit)
+    }
+
+    /// Whether surely nothing hides the face, so that its looks are all its own.
+    pub fn is_clear(&self) -> bool {
+        self.is_recognisable() && self.fit.covered < CLEAR
     }
 
     /// Whether enough of the face shows to tell who it is.

@@ -20,9 +20,9 @@ use super::shape::Rect;
 use super::track::{Sighting, Track};
 use crate::picture::Picture;
 
-const SEARCH_PERIOD: Duration = Duration::from_millis(330);
+const SEARCH_PERIOD: Duration = Duration::from_millis(430);
 /// The ring holds at most this much time, this many frames and this many bytes.
-const RING_TIME: Duration = Duration::from_millis(700);
+const RING_TIME: Duration = Duration::from_millis(600);
 const RING_FRAMES: usize = 24;
 const RING_BYTES: usize = 192 << 20;
 /// With fewer faces than this, waking another thread costs more than it saves.

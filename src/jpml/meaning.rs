@@ -36,6 +36,8 @@ pub struct Score {
     pub prior: f32,
     /// Log odds from which an AU counts as present.
     pub threshold: f32,
+    /// How much higher the threshold is on a still, where the person's neutral is not known.
+    pub still_margin: f32,
     /// Steps of intensity per unit of log odds above the threshold.
     pub intensity_slope: f32,
     /// Without this, the score gets no baseline.
@@ -83,6 +85,7 @@ impl Score {
             measures,
             prior,
             threshold: 0.0,
+            still_margin: 0.0,
             intensity_slope: 0.5,
             neutral: None,
         }
@@ -129,7 +132,12 @@ impl Meaning {
             "it scores something twice"
         );
         for score in &self.scores {
-            let numbers = [score.prior, score.threshold, score.intensity_slope];
+            let numbers = [
+                score.prior,
+                score.threshold,
+                score.still_margin,
+                score.intensity_slope,
+            ];
             let neutral = score.neutral.is_none_or(
                 |Neutral {
                      typical,

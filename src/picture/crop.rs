@@ -10,8 +10,8 @@ use ndarray::ArrayView2;
 use super::{Picture, Plane};
 use crate::simd::vectorised;
 
-/// The sum of a box of this side still fits 16 bits.
-const MAX_BOX: usize = 16;
+/// The sides of box that have a loop of their own. The largest one's sum still fits 16 bits.
+const BOX_SIDES: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
 const FRACTION_BITS: u32 = 16;
 const ONE: f32 = (1 << FRACTION_BITS) as f32;
 
@@ -19,7 +19,6 @@ const ONE: f32 = (1 << FRACTION_BITS) as f32;
 #[derive(Default)]
 pub struct Cropper {
     column_sums: Vec<u16>,
-    box_sums: Vec<u16>,
     reduced: Vec<u16>,
     taps: Taps,
     pixels: Vec<f32>,
@@ -79,7 +78,7 @@ impl Cropper {
             width,
             height,
         } = region;
-        self.reduced.clear();
+        self.column_sums.resize(width * side, 0);
         self.reduced.resize((width + 1) * (height + 1), 0);
         for (y, reduced) in self
             .reduced
@@ -89,32 +88,23 @@ impl Cropper {
         {
             let reduced = &mut reduced[..width];
             if side == 1 {
-                plane.add_row(left, top + y, reduced);
+                plane.sum_columns(left, top + y..top + y + 1, reduced);
                 continue;
             }
-            self.column_sums.clear();
-            self.column_sums.resize(width * side, 0);
-            for row in 0..side {
-                plane.add_row(left * side, (top + y) * side + row, &mut self.column_sums);
-            }
+            plane.sum_columns(
+                left * side,
+                (top + y) * side..(top + y + 1) * side,
+                &mut self.column_sums,
+            );
             match side {
                 2 => sum_runs::<2>(&self.column_sums, reduced),
                 3 => sum_runs::<3>(&self.column_sums, reduced),
                 4 => sum_runs::<4>(&self.column_sums, reduced),
-                // Summing at every column vectorises, which beats summing only where needed.
-                _ => {
-                    self.box_sums.clone_from(&self.column_sums);
-                    for shift in 1..side {
-                        for (sum, &column) in
-                            self.box_sums.iter_mut().zip(&self.column_sums[shift..])
-                        {
-                            *sum += column;
-                        }
-                    }
-                    for (out, run) in reduced.iter_mut().zip(self.box_sums.chunks_exact(side)) {
-                        *out = run[0];
-                    }
-                }
+                5 => sum_runs::<5>(&self.column_sums, reduced),
+                6 => sum_runs::<6>(&self.column_sums, reduced),
+                8 => sum_runs::<8>(&self.column_sums, reduced),
+                12 => sum_runs::<12>(&self.column_sums, reduced),
+                _ => sum_runs::<16>(&self.column_sums, reduced),
             }
         }
     }
@@ -126,7 +116,7 @@ impl Cropper {
         let step = (to_reduced.matrix2.x_axis * ONE).round().as_ivec2();
         let gain = 1.0 / (region.side * region.side) as f32;
         let bytes: &[u8] = bytemuck::cast_slice(&self.reduced);
-        let (upper, lower) = (&bytes[..bytes.len() - 2 * stride], &bytes[2 * stride..]);
+        let (lower, last_tap) = (2 * stride, bytes.len() - 2 * stride - 4);
         let Taps {
             index,
             above,
@@ -156,8 +146,9 @@ impl Cropper {
                     2 * ((y >> FRACTION_BITS) as u32 * stride as u32 + (x >> FRACTION_BITS) as u32);
             }
             for (&index, above, below) in izip!(&*index, &mut *above, &mut *below) {
-                *above = pair(upper, index as usize);
-                *below = pair(lower, index as usize);
+                // The minimum changes nothing, but spares the bounds checks.
+                let around = &bytes[(index as usize).min(last_tap)..][..lower + 4];
+                (*above, *below) = (pair(around, 0), pair(around, lower));
             }
             for (column, (pixel, &above, &below)) in izip!(pixels, &*above, &*below).enumerate() {
                 let (x, y) = position(column);
@@ -179,7 +170,11 @@ impl Region {
     /// The boxes that a crop of `size` reads; at least one, even if the crop misses the plane.
     fn under(plane: &Plane, to_stored: Affine2, size: Vec2) -> Self {
         let shrink = to_stored.matrix2.determinant().abs().sqrt();
-        let side = ((shrink + 0.2) as usize).clamp(1, MAX_BOX.min(plane.width).min(plane.height));
+        let most = ((shrink + 0.2) as usize).min(plane.width).min(plane.height);
+        let side = BOX_SIDES
+            .into_iter()
+            .rfind(|&side| side <= most)
+            .unwrap_or(1);
         let corners = [Vec2::ZERO, size * Vec2::X, size * Vec2::Y, size]
             .map(|corner| to_stored.transform_point2(corner) / side as f32);
         let low = corners.into_iter().fold(Vec2::INFINITY, Vec2::min) - 1.0;

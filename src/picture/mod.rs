@@ -5,6 +5,8 @@
 
 mod crop;
 
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 use glam::{Affine2, Vec2};
 
@@ -12,6 +14,9 @@ pub use crop::Cropper;
 
 /// The longest side of a picture that is analysed. 8K video and 200-megapixel photos fit.
 pub const MAX_SIDE: usize = 16_384;
+
+/// Samples that are summed at once.
+const RUN: usize = 32;
 
 /// How samples lie in a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,26 +94,46 @@ impl<'a> Plane<'a> {
         )
     }
 
-    /// Adds the samples of row `y` from column `x` on to `sums`.
+    /// Sets `sums` to the sums of the columns from `x` on, over `rows`.
     #[inline(always)]
-    fn add_row(&self, x: usize, y: usize, sums: &mut [u16]) {
-        let row = &self.data[y * self.stride + x * self.packing.step..];
+    fn sum_columns(&self, x: usize, rows: Range<usize>, sums: &mut [u16]) {
         match (self.packing.step, self.packing.wide_shift) {
-            (1, None) => {
-                for (sum, &sample) in sums.iter_mut().zip(row) {
-                    *sum += u16::from(sample);
-                }
+            (1, None) if sums.len() >= RUN => {
+                self.sum_runs(x, rows, sums, |[sample]| sample.into())
             }
-            (2, Some(shift)) => {
-                for (sum, &sample) in sums.iter_mut().zip(row.as_chunks().0) {
-                    *sum += (u16::from_le_bytes(sample) >> shift) & 0xff;
-                }
-            }
+            (2, Some(shift)) if sums.len() >= RUN => self.sum_runs(x, rows, sums, |sample| {
+                (u16::from_le_bytes(sample) >> shift) & 0xff
+            }),
             _ => {
                 for (offset, sum) in sums.iter_mut().enumerate() {
-                    *sum += u16::from(self.sample(x + offset, y));
+                    *sum = rows
+                        .clone()
+                        .map(|y| u16::from(self.sample(x + offset, y)))
+                        .sum();
                 }
             }
+        }
+    }
+
+    /// Sums [`RUN`] columns at a time, in a register. The last run overlaps the one before it.
+    #[inline(always)]
+    fn sum_runs<const BYTES: usize>(
+        &self,
+        x: usize,
+        rows: Range<usize>,
+        sums: &mut [u16],
+        read: impl Fn([u8; BYTES]) -> u16,
+    ) {
+        for run in 0..sums.len().div_ceil(RUN) {
+            let start = (run * RUN).min(sums.len() - RUN);
+            let mut total = [0; RUN];
+            for y in rows.clone() {
+                let samples = &self.data[y * self.stride + (x + start) * BYTES..][..RUN * BYTES];
+                for (total, &sample) in total.iter_mut().zip(samples.as_chunks().0) {
+                    *total += read(sample);
+                }
+            }
+            sums[start..start + RUN].copy_from_slice(&total);
         }
     }
 }

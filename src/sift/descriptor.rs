@@ -1,6 +1,7 @@
 //! Reads descriptors from the planes.
 
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use super::{DIRECTIONS, LENGTH, Planes, STEP};
 use crate::simd::{low_byte, vectorised};
@@ -16,12 +17,20 @@ pub fn reach(cell: usize) -> f32 {
     1.5 * cell as f32
 }
 
-/// Appends one descriptor to `out` for each centre, given in the crop's coordinates.
-///
-/// With a `floor` of 0 these are plain SIFT. Above 0, a patch whose gradients are weaker than
-/// `floor` times the patches' mean fades out, so that smooth skin does not turn into loud noise.
-/// Centres too near the crop's edge are moved inwards.
-pub fn describe(planes: &Planes, centres: &[Vec2], floor: f32, out: &mut Vec<u8>) {
+/// How descriptors are finished. The default is plain SIFT.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finish {
+    /// A patch whose gradients are weaker than this share of the patches' mean fades out, so that
+    /// smooth skin does not turn into loud noise.
+    pub floor: f32,
+    /// Takes each value's square root before the last normalising (RootSIFT), which lets faint
+    /// edges count beside strong ones.
+    pub root: bool,
+}
+
+/// Appends one descriptor to `out` for each centre, given in the crop's coordinates. Centres too
+/// near the crop's edge are moved inwards.
+pub fn describe(planes: &Planes, centres: &[Vec2], finish: Finish, out: &mut Vec<u8>) {
     let start = out.len();
     out.resize(start + centres.len() * LENGTH, 0);
     let mut raw = Vec::with_capacity(centres.len());
@@ -33,12 +42,17 @@ pub fn describe(planes: &Planes, centres: &[Vec2], floor: f32, out: &mut Vec<u8>
             total += strength;
             raw.push((cells, strength));
         }
-        let faint = floor * total / centres.len() as f32;
+        let faint = finish.floor * total / centres.len() as f32;
         for ((cells, strength), out) in raw.iter_mut().zip(out[start..].as_chunks_mut::<LENGTH>().0)
         {
             let cap = CLIP * *strength;
             for value in cells.iter_mut() {
                 *value = if *value < cap { *value } else { cap };
+            }
+            if finish.root {
+                for value in cells.iter_mut() {
+                    *value = value.sqrt();
+                }
             }
             let fade = *strength / (*strength * *strength + faint * faint + 1e-12).sqrt();
             let gain = FULL_SCALE * fade / (length(cells) + 1e-9);
@@ -95,5 +109,10 @@ fn length(values: &[f32; LENGTH]) -> f32 {
             *lane += value * value;
         }
     }
-    lanes.iter().sum::<f32>().sqrt()
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            lanes[lane] += lanes[lane + width];
+        }
+    }
+    lanes[0].sqrt()
 }

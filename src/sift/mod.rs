@@ -23,7 +23,7 @@ mod planes;
 #[cfg(test)]
 mod tests;
 
-pub use descriptor::{describe, reach};
+pub use descriptor::{Finish, describe, reach};
 pub use planes::{Planes, STEP};
 
 /// Gradient directions per cell.

@@ -62,7 +62,7 @@ fn waves(seed: u64, width: usize, height: usize) -> Array2<f32> {
 fn ours(image: &Array2<f32>, centres: &[Vec2], cell: usize, floor: f32) -> Vec<u8> {
     let (mut planes, mut out) = (Planes::default(), Vec::new());
     planes.build(image.view(), cell);
-    describe(&planes, centres, floor, &mut out);
+    describe(&planes, centres, Finish { floor, root: false }, &mut out);
     out
 }
 
@@ -129,4 +129,36 @@ fn the_floor_fades_only_faint_patches() {
     );
     let length = |descriptor| distance(descriptor, [0.0; LENGTH]);
     assert!(length(&both[..LENGTH]) > 0.95 && length(&both[LENGTH..]) < 0.15);
+}
+
+/// The table comes from `tests/outside/opencv_sift.py`.
+#[test]
+fn agrees_with_opencv_on_a_face() {
+    let face = image::load_from_memory(include_bytes!("../../tests/media/face.png"))
+        .unwrap()
+        .into_luma8();
+    let image = Array2::from_shape_vec((101, 101), face.into_raw())
+        .unwrap()
+        .mapv(f32::from);
+    let distances = include_str!("../../tests/media/face-opencv-sift.csv")
+        .lines()
+        .map(|line| {
+            let row: Vec<f32> = line
+                .split(',')
+                .map(|number| number.parse().unwrap())
+                .collect();
+            let theirs = (0..LENGTH).map(|index| row[3 + index / 8 * 8 + (8 - index % 8) % 8]);
+            distance(
+                &ours(
+                    &image,
+                    &[Vec2::new(row[0], row[1]) + 0.5],
+                    row[2] as usize,
+                    0.0,
+                ),
+                theirs,
+            )
+        });
+    let distances: Vec<f32> = distances.collect();
+    assert_eq!(distances.len(), 32);
+    assert!(distances.iter().all(|&apart| apart < 0.14), "{distances:?}");
 }

@@ -58,18 +58,26 @@ impl<'a> Refiner<'a> {
     /// The reading of a still picture, which has no baseline, no smoothing and no blinks.
     pub fn read_still(&mut self, scores: &[f32]) -> Reading {
         let refined = self.refine(scores);
-        let present = self
-            .meaning
-            .aus()
-            .map(|(index, _)| refined.scores[index] >= self.meaning.scores[index].threshold);
         let likeliest = Expression::ALL.into_iter().max_by(|&one, &other| {
             refined.expressions[one as usize].total_cmp(&refined.expressions[other as usize])
         });
-        refined.reading(
+        let au = |(index, _): (usize, Au)| {
+            let (score, log_odds) = (&self.meaning.scores[index], refined.scores[index]);
+            let strict = Score {
+                threshold: score.threshold + score.still_margin,
+                ..*score
+            };
+            au_reading(&strict, log_odds, log_odds >= strict.threshold)
+        };
+        let rest = refined.reading(
             self.meaning,
-            present,
+            std::iter::empty(),
             likeliest.expect("there are expressions"),
-        )
+        );
+        Reading {
+            aus: self.meaning.aus().map(au).collect(),
+            ..rest
+        }
     }
 }
 

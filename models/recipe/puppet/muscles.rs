@@ -8,7 +8,7 @@ use crate::chance::Chance;
 use crate::teacher::LIP_GAP;
 
 /// Per AU, the rig's shapes and the range of their weight at level 5. People differ within it.
-const SHAPES: [(u8, &str, [f32; 2]); 33] = [
+const SHAPES: [(u8, &str, [f32; 2]); 32] = [
     (1, "browInnerUp", [1.4, 2.1]),
     (2, "browOuterUp", [0.9, 1.4]),
     (4, "browDown", [1.0, 1.7]),
@@ -36,15 +36,14 @@ const SHAPES: [(u8, &str, [f32; 2]); 33] = [
     (24, "mouthPress", [1.0, 1.6]),
     (24, "mouthRollLower", [0.15, 0.4]),
     (24, "mouthRollUpper", [0.15, 0.4]),
-    (25, "mouthLowerDown", [0.9, 1.8]),
-    (25, "mouthShrugUpper", [0.0, 0.5]),
-    (25, "jawOpen", [0.02, 0.07]),
+    (25, "mouthLowerDown", [1.2, 2.4]),
+    (25, "mouthShrugUpper", [0.1, 0.5]),
     (28, "mouthRollLower", [1.0, 1.3]),
     (28, "mouthRollUpper", [1.0, 1.3]),
     (43, "eyeBlink", [0.55, 0.6]),
 ];
 /// Weights of `jawOpen` at rest, where AU26 and AU27 start, and at their strongest.
-const JAW_DROP: [f32; 3] = [0.0, 0.1, 0.55];
+const JAW_DROP: [f32; 3] = [0.0, 0.08, 0.55];
 const MOUTH_STRETCH: [f32; 3] = [0.15, 0.42, 0.95];
 /// The rig's eye distance in centimetres.
 const EYE_DISTANCE: f32 = 6.3;

@@ -1,0 +1,96 @@
+//! Times each stage on a frame of the sample clip, with its data in the cache.
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::Duration;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use facstream::export::frames::FaceTable;
+use facstream::face::model::FaceModel;
+use facstream::face::search::{Effort, Search};
+use facstream::face::select::Selection;
+use facstream::face::shape::Rect;
+use facstream::face::tracker::Frame;
+use facstream::jpml::StoredModel;
+use facstream::measure::{FrameRecord, measure_still};
+use facstream::timeline::baseline::Baseline;
+use facstream::timeline::{Interpreted, Interpreter, Refiner};
+use facstream::video::{ReadOptions, Recording};
+
+fn stages(criterion: &mut Criterion) {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/media/sample.mp4");
+    let frame = Recording::open(&sample, ReadOptions::default())
+        .unwrap()
+        .nth(60)
+        .unwrap()
+        .unwrap();
+    let (picture, tracker, model) = (
+        frame.picture(),
+        FaceModel::shipped(),
+        &StoredModel::shipped().model,
+    );
+    let face = measure_still(model, &picture, &Selection::default()).remove(0);
+    let (shape, scores) = (&face.shape, face.scores.clone().unwrap());
+    let mut time = |name: &str, stage: &mut dyn FnMut()| {
+        criterion.bench_function(name, |bencher| bencher.iter(&mut *stage));
+    };
+
+    let search = Search {
+        region: Rect::of_size(picture.size()),
+        min_width: 64.0,
+        effort: Effort::Quick {
+            clockwise: true,
+            rolled_from: 1.5,
+        },
+    };
+    time("search", &mut || {
+        drop(black_box(search.run(tracker, &picture, &[shape.bounds()])))
+    });
+    time("align", &mut || {
+        _ = black_box(
+            tracker
+                .aligner
+                .fit(&picture, tracker.aligner.placement(shape)),
+        )
+    });
+    time("inspect", &mut || {
+        drop(black_box(
+            tracker.inspector.inspect(&picture, shape.clone()),
+        ))
+    });
+    time("sift", &mut || {
+        drop(black_box(model.layout.describe(&picture, shape)))
+    });
+    let features = model.layout.describe(&picture, shape);
+    time("jpml", &mut || {
+        drop(black_box(model.scorer.apply(&features)))
+    });
+    let mut refiner = Refiner::new(&model.meaning);
+    time("network", &mut || drop(black_box(refiner.refine(&scores))));
+
+    let mut record = FrameRecord {
+        index: 0,
+        time: Duration::ZERO,
+        faces: vec![face.clone()],
+    };
+    let row = Interpreted {
+        record: record.clone(),
+        readings: vec![Some(refiner.read_still(&scores))],
+    };
+    record.faces[0].continued = true;
+    let mut interpreter = Interpreter::new(&model.meaning, Baseline::Estimated);
+    time("baseline, network, smoothing and events", &mut || {
+        (record.index, record.time) = (record.index + 1, record.time + Duration::from_secs(1) / 30);
+        interpreter.push(record.clone());
+        black_box(interpreter.pop());
+    });
+    let mut table = FaceTable::for_frames(std::io::sink(), &model.meaning).unwrap();
+    time("csv row", &mut || table.write_frame(&row).unwrap());
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
+    targets = stages
+}
+criterion_main!(benches);

@@ -1,0 +1,110 @@
+//! Writes the model card: `card.md` with its tables measured and filled in.
+
+use facstream::facs::Au;
+use facstream::jpml::Model;
+use itertools::Itertools;
+
+use crate::cast::Cast;
+use crate::evidence::Evidence;
+use crate::fairface::groups;
+use crate::labels::Checked;
+use crate::teacher;
+use crate::timing::{Outcome, RATES, Trials};
+
+/// The AUs that the teacher sees well, and that are common enough to be measured in each group.
+const WELL_TAUGHT: [u8; 7] = [1, 2, 4, 12, 25, 26, 43];
+
+/// `val` holds the photos that nothing was fitted to.
+pub fn write(model: &Model, val: &Cast, checked: &Checked) -> String {
+    let (evidence, groups) = (Evidence::gather(model, val.photos), groups(val.photos));
+    let by_au = model.meaning.aus().map(|(index, au)| {
+        let (sheets, [yes, no]) = evidence.against_sheets(au, checked);
+        let patches = model
+            .scorer
+            .group_lengths(index, model.layout.groups())
+            .iter()
+            .filter(|&&length| length > 0.0)
+            .count();
+        let name = au.name().unwrap_or_default();
+        format!(
+            "| {au} {name} | {} | {patches} | {} | {yes}, {no} | {} |",
+            sources(au),
+            pair(evidence.against_teacher(au, &groups[0].1)),
+            pair(sheets)
+        )
+    });
+    let by_group = groups.iter().map(|(group, members)| {
+        let aucs = WELL_TAUGHT.map(|au| evidence.against_teacher(Au(au), members));
+        let mean = |stage: usize| {
+            aucs.iter()
+                .map(|auc| auc[stage])
+                .sum::<Option<f64>>()
+                .map(|sum| sum / aucs.len() as f64)
+        };
+        format!(
+            "| {group} | {} | {:.1}% | {} |",
+            members.len(),
+            100.0 * evidence.coverage(members),
+            pair([0, 1].map(mean))
+        )
+    });
+    let smiles = (0..val.photos.len())
+        .filter(|&photo| teacher::levels(&val.photos[photo])[12] >= 2.0)
+        .collect_vec();
+    let trials = Trials::film(model, val);
+    let by_rate = RATES.iter().enumerate().map(|(index, rate)| {
+        let Outcome {
+            f1_event,
+            onset_error,
+            found,
+            wrong,
+        } = trials.outcome(&model.meaning, index);
+        format!(
+            "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.0}% |",
+            1000.0 * onset_error,
+            100.0 * found,
+            100.0 * wrong
+        )
+    });
+    let fillings = [
+        ("{by AU}", by_au.collect_vec().join("\n")),
+        ("{by group}", by_group.collect_vec().join("\n")),
+        ("{by rate}", by_rate.collect_vec().join("\n")),
+        ("{smiles}", smiles.len().to_string()),
+        (
+            "{AU25 among smiles}",
+            pair(evidence.against_teacher(Au(25), &smiles)),
+        ),
+        (
+            "{AU6 with AU12}",
+            pair(evidence.correlation([Au(6), Au(12)], &smiles).map(Some)),
+        ),
+        (
+            "{false events}",
+            format!("{:.2}", trials.false_events(&model.meaning)),
+        ),
+    ];
+    fillings.iter().fold(
+        include_str!("card.md").to_owned(),
+        |card, (mark, filling)| card.replace(mark, filling),
+    )
+}
+
+fn pair(figures: [Option<f64>; 2]) -> String {
+    figures
+        .into_iter()
+        .collect::<Option<Vec<f64>>>()
+        .map_or("-".to_owned(), |figures| {
+            format!("{:.3} / {:.3}", figures[0], figures[1])
+        })
+}
+
+fn sources(au: Au) -> &'static str {
+    match au.0 {
+        2 | 12 | 25 | 26 | 43 => "P T",
+        1 | 4 | 5 | 15 => "P T S",
+        6 => "P t",
+        9 | 18 | 23 => "P S",
+        _ => "P t S",
+    }
+}

@@ -1,0 +1,115 @@
+//! What the model does on the real faces of FairFace `val`, before the networks and after them.
+
+use facstream::face::select::Selection;
+use facstream::facs::Au;
+use facstream::jpml::{Measures, Model};
+use facstream::learn::metrics::auc;
+use facstream::measure::measure_still;
+use facstream::timeline::Refiner;
+use rayon::prelude::*;
+
+use crate::canvas::picture;
+use crate::fairface::Photo;
+use crate::labels::Checked;
+use crate::teacher;
+
+/// The scores of each photo in which a usable face was found.
+pub struct Evidence<'a> {
+    model: &'a Model,
+    photos: &'a [Photo],
+    scores: Vec<Option<[Vec<f32>; 2]>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn gather(model: &'a Model, photos: &'a [Photo]) -> Self {
+        let score = |refiner: &mut Refiner, photo: &Photo| {
+            let raw = measure_still(
+                model,
+                &picture(&photo.portrait.image),
+                &Selection {
+                    largest: true,
+                    ..Selection::default()
+                },
+            )
+            .pop()?
+            .scores
+            .ok()?;
+            let refined = refiner.refine(&raw).scores;
+            Some([raw, refined])
+        };
+        Self {
+            model,
+            photos,
+            scores: photos
+                .par_iter()
+                .map_init(|| Refiner::new(&model.meaning), score)
+                .collect(),
+        }
+    }
+
+    /// The share of these photos that have a usable face.
+    pub fn coverage(&self, members: &[usize]) -> f64 {
+        members
+            .iter()
+            .filter(|&&member| self.scores[member].is_some())
+            .count() as f64
+            / members.len() as f64
+    }
+
+    /// The AUC against the teacher on these photos, before and after the networks.
+    pub fn against_teacher(&self, au: Au, members: &[usize]) -> [Option<f64>; 2] {
+        self.aucs(au, members, |photo| {
+            Some(teacher::levels(photo)[au.0])
+                .filter(|level| !level.is_nan())
+                .map(|level| level >= 1.0)
+        })
+    }
+
+    /// The same against the contact sheets, and how many of the checked faces showed the AU and did not.
+    pub fn against_sheets(&self, au: Au, checked: &Checked) -> ([Option<f64>; 2], [usize; 2]) {
+        let answer = |photo: &Photo| checked.answer(photo, Measures::Au(au));
+        let counts = [true, false].map(|shown| {
+            self.photos
+                .iter()
+                .filter(|photo| answer(photo) == Some(shown))
+                .count()
+        });
+        (
+            self.aucs(au, &(0..self.photos.len()).collect::<Vec<_>>(), answer),
+            counts,
+        )
+    }
+
+    /// The correlation of two AUs' scores on these photos, before and after the networks.
+    pub fn correlation(&self, aus: [Au; 2], members: &[usize]) -> [f64; 2] {
+        [0, 1].map(|stage| {
+            let [one, other] = aus.map(|au| {
+                let values: ndarray::Array1<f64> = members
+                    .iter()
+                    .filter_map(|&member| Some(self.score(member, au, stage)?.into()))
+                    .collect();
+                (&values - values.mean().unwrap_or(0.0)) / values.std(0.0)
+            });
+            one.dot(&other) / one.len() as f64
+        })
+    }
+
+    fn score(&self, photo: usize, au: Au, stage: usize) -> Option<f32> {
+        let (index, _) = self.model.meaning.aus().find(|scored| scored.1 == au)?;
+        Some(self.scores[photo].as_ref()?[stage][index])
+    }
+
+    fn aucs(
+        &self,
+        au: Au,
+        members: &[usize],
+        truth: impl Fn(&Photo) -> Option<bool>,
+    ) -> [Option<f64>; 2] {
+        [0, 1].map(|stage| {
+            auc(members.iter().filter_map(|&member| {
+                self.score(member, au, stage)
+                    .zip(truth(&self.photos[member]))
+            }))
+        })
+    }
+}
