@@ -1,0 +1,84 @@
+//! The same video, stored in other ways.
+
+use crate::common::*;
+use crate::{analyse_variant, assert_one_smile};
+
+#[test]
+fn every_pixel_layout_gives_the_same_face() {
+    let plain = Analysis::of(&sample(), &[]);
+    let variants = [
+        ("ten-bit.mp4", "-pix_fmt yuv420p10le -preset ultrafast"),
+        ("rgb.mov", "-c:v qtrle"),
+        ("packed.avi", "-c:v rawvideo -pix_fmt yuyv422"),
+        ("grey.mkv", "-c:v ffv1 -pix_fmt gray"),
+        ("odd.mkv", "-vf format=yuv444p,crop=477:355:0:0 -c:v ffv1"),
+        (
+            "wide-pixels.mp4",
+            "-vf scale=240:360,setsar=2 -preset ultrafast",
+        ),
+    ];
+    for (name, options) in variants {
+        let variant = analyse_variant(name, options, &[]);
+        assert_one_smile(&variant);
+        for column in ["x", "y", "width", "height"] {
+            assert!(
+                (number(&variant.frames[0], column) - number(&plain.frames[0], column)).abs() < 4.0,
+                "{name}: {column}"
+            );
+        }
+    }
+}
+
+#[test]
+fn uneven_times_are_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = folder.path().join("uneven.mp4");
+    ffmpeg(
+        &[&sample()],
+        "-vf select=lt(mod(n*n\\,7)\\,3) -vsync vfr -preset veryfast",
+        &video,
+    );
+    let (ours, theirs) = (Analysis::of(&video, &[]).times(), probed_times(&video));
+    assert_eq!(ours.len(), theirs.len());
+    assert!(
+        ours.iter()
+            .zip(theirs)
+            .all(|(ours, theirs)| (ours - theirs).abs() < 0.001)
+    );
+}
+
+#[test]
+fn a_stream_without_times_takes_a_rate_or_says_which_it_assumed() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = folder.path().join("raw.h264");
+    ffmpeg(&[&sample()], "-c copy", &video);
+    let given = Analysis::of(&video, &["--fps", "60000/1001"]);
+    assert!((given.times()[119] - 119.0 * 1.001 / 60.0).abs() < 1e-6);
+
+    let Outcome { code, stderr, .. } = outcome(
+        facstream()
+            .arg("analyze")
+            .arg(&video)
+            .arg("-o")
+            .arg(folder.path().join("out")),
+    );
+    assert!(
+        code == 0 && stderr.contains("30 fps was assumed"),
+        "{stderr}"
+    );
+    assert_eq!(
+        Analysis::read(&folder.path().join("out/raw")).run["input"]["assumed_fps"],
+        30.0
+    );
+}
+
+#[test]
+fn sound_that_outlasts_the_picture_is_not_a_cut() {
+    for name in ["long-sound.mp4", "long-sound.mkv", "long-sound.flv"] {
+        assert_one_smile(&analyse_variant(
+            name,
+            "-f lavfi -i sine=duration=9 -c:v copy -c:a aac",
+            &[],
+        ));
+    }
+}
