@@ -146,7 +146,7 @@ fn patch_learning_reaches_the_objective_of_skglm() {
         "skglm",
         features.view(),
         &outputs,
-        json!({ "solver": "GroupProxNewton", "tolerance": 1e-5 }),
+        json!({ "tolerance": 1e-5 }),
     );
     let theirs = answer["objective"].as_f64().unwrap();
     println!("patch learning: ours {ours:.8}, skglm {theirs:.8}");

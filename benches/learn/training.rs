@@ -1,17 +1,20 @@
 //! Training speed and memory, on FairFace's training photos with the teacher's labels.
 //!
-//!     cargo bench --bench learn -- DATA WORK [manifest|speed|outside|memory]...
+//!     cargo bench --bench learn -- [manifest|speed|outside|memory]...
 //!
-//! DATA is the reference data, and WORK the folder that `models/build.sh` prepared. `manifest`
-//! only writes `WORK/fairface.csv`, which `facstream train` and `evaluate` can read; `outside`
-//! needs `FACSTREAM_PYTHON`. With no step, all run.
+//! It needs the reference data, and the photos and labels that `models/build.sh` leaves in
+//! `target/recipe`. `manifest` only writes `fairface.csv` and `fairface-6k.csv` there, for
+//! `facstream train` and `evaluate`. `outside` needs Linux and `FACSTREAM_PYTHON`. With no step,
+//! all run.
 
+#[path = "../../tests/common/mod.rs"]
+mod common;
 #[path = "../../tests/outside/learn.rs"]
 mod outside;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
@@ -19,7 +22,7 @@ use facstream::facs::{Au, Label};
 use facstream::jpml::StoredModel;
 use facstream::learn::data::Dataset;
 use facstream::learn::examples::{Examples, paper_layout};
-use facstream::learn::solver::{Design, Output, Settings, fit, strongest_alphas};
+use facstream::learn::solver::{Design, Output, Pass, Settings, fit, strongest_alphas};
 use itertools::Itertools;
 use ndarray::Array2;
 use serde_json::json;
@@ -44,64 +47,61 @@ const LABELS: [(u8, &[usize], f64); 12] = [
 const ALPHA: f64 = 0.03;
 
 fn main() -> Result<()> {
-    let arguments = std::env::args()
+    let steps = std::env::args()
         .skip(1)
         .filter(|argument| argument != "--bench")
         .collect_vec();
-    let [data, work, steps @ ..] = &arguments[..] else {
-        bail!("usage: cargo bench --bench learn -- DATA WORK [STEP]...")
-    };
-    let (work, wants) = (Path::new(work), |step: &str| {
-        steps.is_empty() || steps.iter().any(|wanted| wanted == step)
-    });
-    let photos = labelled_photos(Path::new(data), work)?;
-    let manifest = write_manifest(work, "fairface.csv", &photos, photos.len(), photos.len())?;
-    println!("{}: {} photos", manifest.display(), photos.len());
-    if wants("speed") {
-        // There are fewer photos than the 20,000 faces to be timed, so some come twice.
-        let manifest = write_manifest(work, "fairface-20k.csv", &photos, 21_000, photos.len())?;
-        let (cache, alpha) = (
-            work.join("features").display().to_string(),
-            ALPHA.to_string(),
+    let wants = |step: &str| steps.is_empty() || steps.iter().any(|wanted| wanted == step);
+    let work = &Path::new(env!("CARGO_MANIFEST_DIR")).join("target/recipe");
+    ensure!(
+        work.join("teacher.npz").is_file(),
+        "run models/build.sh first, which labels the photos"
+    );
+    let photos = labelled_photos(work)?;
+    let manifest = |name, rows, subjects| write_manifest(work, name, &photos, rows, subjects);
+    manifest("fairface.csv", photos.len(), photos.len())?;
+    let small = manifest("fairface-6k.csv", 6000, photos.len())?;
+    let features = |manifest: &Path| {
+        let (layout, bar) = (
+            paper_layout(&StoredModel::shipped().model.layout),
+            indicatif::ProgressBar::hidden(),
         );
-        let one_setting = [
-            "--cache", &cache, "--alpha", &alpha, "--beta1", "0.001", "--beta2", "0.0001",
-        ];
-        time_training(
-            "one setting, features cached on the first run",
-            &manifest,
-            &one_setting,
-        )?;
-        time_training("one setting, from the cache", &manifest, &one_setting)?;
-        time_training("all tuning, from the cache", &manifest, &one_setting[..2])?;
-    }
-    if wants("outside") {
-        let layout = paper_layout(&StoredModel::shipped().model.layout);
-        let hidden = indicatif::ProgressBar::hidden();
-        against_skglm(&Examples::extract(
-            Dataset::open(&manifest, None)?,
+        Examples::extract(
+            Dataset::open(manifest, None)?,
             &layout,
             Some(&work.join("features")),
-            &hidden,
-        )?)?;
+            &bar,
+        )
+    };
+    let alpha = ALPHA.to_string();
+    let one_setting = ["--alpha", &alpha, "--beta1", "0.001", "--beta2", "0.0001"];
+    if wants("speed") {
+        // There are fewer photos than the faces to be timed, so some come twice.
+        let manifest = manifest("fairface-20k.csv", 20_600, photos.len())?;
+        // This fills the cache.
+        features(&manifest)?;
+        time_training("one setting", &manifest, &one_setting)?;
+    }
+    if wants("outside") {
+        against_skglm(&features(&small)?)?;
     }
     if wants("memory") {
-        let manifest = write_manifest(work, "fairface-150k.csv", &photos, 157_000, 41)?;
+        let manifest = manifest("fairface-150k.csv", 154_200, 41)?;
         time_training(
-            "BP4D's size, every frame",
+            "every frame of 41 subjects",
             &manifest,
-            &["--per-subject", "1000000"],
+            &[&one_setting[..], &["--per-subject", "1000000"]].concat(),
         )?;
     }
     Ok(())
 }
 
 /// The training photos in which the teacher found a face, each with its row of labels.
-fn labelled_photos(data: &Path, work: &Path) -> Result<Vec<(String, String)>> {
+fn labelled_photos(work: &Path) -> Result<Vec<(String, String)>> {
     let blendshapes: Array2<f32> =
         ndarray_npy::NpzReader::new(File::open(work.join("teacher.npz"))?)?
             .by_name("blendshapes")?;
-    let records: Vec<_> = csv::Reader::from_path(data.join("fairface/labels.csv"))?
+    let records: Vec<_> = csv::Reader::from_path(common::data("fairface/labels.csv"))?
         .records()
         .try_collect()?;
     let rows = (0..records.len())
@@ -163,7 +163,7 @@ fn write_manifest(
 
 fn time_training(name: &str, manifest: &Path, options: &[&str]) -> Result<()> {
     let (folder, started) = (tempfile::tempdir()?, Instant::now());
-    let mut command = Command::new(env!("CARGO_BIN_EXE_facstream"));
+    let mut command = common::facstream();
     command
         .arg("train")
         .arg(manifest)
@@ -171,6 +171,9 @@ fn time_training(name: &str, manifest: &Path, options: &[&str]) -> Result<()> {
         .arg(folder.path().join("model"))
         .args(["--threads", "2"])
         .args(options);
+    command
+        .arg("--cache")
+        .arg(manifest.with_file_name("features"));
     let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
     ensure!(ended.status.success(), "{name}: training failed");
     let (wall, cpu) = (
@@ -184,11 +187,24 @@ fn time_training(name: &str, manifest: &Path, options: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Gives each of skglm's solvers a loose tolerance, and times ours, on one thread, to an objective at least as low.
+/// The CPU time of this thread in seconds, which other work on the machine does not inflate.
+fn thread_seconds() -> f64 {
+    let counters = std::fs::read_to_string("/proc/thread-self/stat").expect("this is Linux");
+    let after_name = counters.rsplit(')').next().unwrap_or_default();
+    let ticks = after_name.split_whitespace().skip(11).take(2);
+    ticks
+        .map(|ticks| ticks.parse::<f64>().expect("it is a count"))
+        .sum::<f64>()
+        / 100.0
+}
+
+/// Times skglm at a loose tolerance, and ours on one thread to an objective as low.
+///
+/// skglm fits one AU at a time, so the more AUs there are, the better ours would look.
 fn against_skglm(examples: &Examples) -> Result<()> {
-    let output = |&au: &Au| {
+    let output = |au: u8| {
         let targets = examples
-            .truth(Label::Au(au))
+            .truth(Label::Au(Au(au)))
             .into_iter()
             .map(|truth| f32::from(truth == Some(true)))
             .collect_vec();
@@ -198,10 +214,7 @@ fn against_skglm(examples: &Examples) -> Result<()> {
             ..Output::default()
         }
     };
-    let (features, mut outputs) = (
-        examples.features.view(),
-        examples.dataset.aus.iter().map(output).collect_vec(),
-    );
+    let (features, mut outputs) = (examples.features.view(), [1, 12].map(output));
     let settings = Settings {
         tolerance: 1e-7,
         ..Settings::default()
@@ -212,35 +225,24 @@ fn against_skglm(examples: &Examples) -> Result<()> {
         .zip(strongest)
         .for_each(|(output, strongest)| output.alpha = ALPHA * strongest);
 
-    let (started, mut course) = (Instant::now(), Vec::new());
-    let record = |pass: &facstream::learn::solver::Pass| {
-        course.push((started.elapsed().as_secs_f64(), pass.objective))
-    };
+    let mut course = Vec::new();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    let record = |pass: &Pass| course.push((thread_seconds(), pass.objective));
     let minimum = pool
         .install(|| fit(&Design::new(features)?, &outputs, &settings, None, record))?
         .objective();
     println!(
-        "patch learning on {:?} features reaches {minimum:.6} in {:.1} s",
-        features.dim(),
-        started.elapsed().as_secs_f64()
+        "patch learning of two AUs on {:?} features reaches {minimum:.6}",
+        features.dim()
     );
-    for solver in ["GroupProxNewton", "GroupBCD"] {
-        let answer = outside::ask(
-            "skglm",
-            features,
-            &outputs,
-            json!({ "solver": solver, "tolerance": 0.1 }),
-        );
-        let [objective, wall, cpu] =
-            ["objective", "wall", "cpu"].map(|key| answer[key].as_f64().unwrap_or(f64::NAN));
-        let Some((ours, _)) = course.iter().find(|(_, ours)| *ours <= objective) else {
-            bail!("{solver} got lower, to {objective}")
-        };
-        println!(
-            "{solver}: {objective:.6} in {wall:.1} s ({cpu:.1} s of CPU); ours is as low in {ours:.1} s, {:.0} times as fast",
-            wall.min(cpu) / ours
-        );
-    }
+    let answer = outside::ask("skglm", features, &outputs, json!({ "tolerance": 0.1 }));
+    let [objective, cpu] = ["objective", "cpu"].map(|key| answer[key].as_f64().unwrap_or(f64::NAN));
+    let Some((ours, _)) = course.iter().find(|(_, ours)| *ours <= objective) else {
+        bail!("skglm got lower, to {objective}")
+    };
+    println!(
+        "skglm: {objective:.6} in {cpu:.1} s of CPU; ours is as low in {ours:.2} s, {:.0} times as fast",
+        cpu / ours
+    );
     Ok(())
 }

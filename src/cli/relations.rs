@@ -24,7 +24,7 @@ use crate::network::{Discovery, LabelTable, Softening, discover};
 pub struct Relations {
     /// A CSV with a column per AU and perhaps `expression`, or the folder of a known data set
     labels: PathBuf,
-    /// The AUs to use, such as 1,2,12 [default: all]
+    /// The AUs to use, such as 1,2,12 [default: a table's columns, or a data set's usual benchmark]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     aus: Option<Vec<Au>>,
     /// Print JSON in place of tables

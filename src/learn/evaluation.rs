@@ -1,7 +1,7 @@
 //! Measures models on labelled faces.
 //!
-//! Each face is read on its own, by the scorer and networks that analysis uses, with no baseline
-//! and no smoothing. That is how both papers and the usual benchmarks score a method.
+//! Each face is read as analysis reads a still: with the networks, but with no baseline and no
+//! smoothing. That is how both papers and the usual benchmarks score a method.
 
 use std::collections::BTreeMap;
 
@@ -142,6 +142,7 @@ impl<'a> Evaluation<'a> {
                     .push((row, score, present))
             };
             let refined = refiner.refine(&scores);
+            let mut readings = refiner.read_still(&scores).aus.into_iter();
             let (mut au_evidence, mut expression_evidence) =
                 (Vec::new(), [0.0; Expression::ALL.len()]);
             for (score, &image, &refined) in
@@ -150,18 +151,19 @@ impl<'a> Evaluation<'a> {
                 match score.measures {
                     Measures::Au(au) => {
                         au_evidence.push(image - score.prior);
-                        decide(Stage::Image, Label::Au(au), image, image >= score.threshold);
+                        let reading = readings.next().expect("each AU has a reading");
                         decide(
-                            Stage::Final,
+                            Stage::Image,
                             Label::Au(au),
-                            refined,
-                            refined >= score.threshold,
+                            image,
+                            image >= score.threshold + score.still_margin,
                         );
+                        decide(Stage::Final, Label::Au(au), refined, reading.present);
                         if let Some(coded) = examples.intensity(Label::Au(au), row) {
                             self.intensity_errors
                                 .entry(au)
                                 .or_default()
-                                .push((score.intensity(refined) - coded).abs());
+                                .push((reading.intensity - coded).abs());
                         }
                     }
                     Measures::Expression(expression) => {

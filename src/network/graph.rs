@@ -56,6 +56,15 @@ impl Network {
         self.nodes.iter().enumerate().map(factor).product()
     }
 
+    /// The covariance of two nodes: positive if they tend to be present together.
+    pub fn covariance(&self, one: usize, other: usize) -> f64 {
+        let chance = |present: u64| {
+            let states = (0..1 << self.nodes.len()).filter(|state| state & present == present);
+            states.map(|state| self.probability(state)).sum::<f64>()
+        };
+        chance(1 << one | 1 << other) - chance(1 << one) * chance(1 << other)
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         let count = self.nodes.len();
         ensure!(

@@ -89,12 +89,7 @@ fn enumerate(network: &Network, flip: f64, evidence: &[f32]) -> Vec<f64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded(24))]
 
     #[test]
     fn the_search_finds_the_best_of_all_graphs(seed: u64) {

@@ -63,20 +63,22 @@ def with_cvxpy(folder: Path, problem: Json) -> Json:
 
 
 def with_skglm(folder: Path, problem: Json) -> Json:
-    """The objective of patch learning that a solver of skglm reaches, and the time it takes."""
+    """The objective of patch learning that skglm reaches, and its CPU time.
+
+    Its other solver for this problem, GroupBCD, is several times slower on SIFT features.
+    """
     from skglm.datafits import LogisticGroup
     from skglm.penalties import WeightedGroupL2
-    from skglm.solvers import GroupBCD, GroupProxNewton
+    from skglm.solvers import GroupProxNewton
     from skglm.utils.data import grp_converter
 
     features = centred_features(folder)
     indices, starts = grp_converter(GROUP, features.shape[1])
-    solver_class = {"GroupBCD": GroupBCD, "GroupProxNewton": GroupProxNewton}[problem["solver"]]
 
     def solve(rows: NDArray[np.float64], output: Json) -> float:
         signs = 2 * np.array(output["targets"][: len(rows)]) - 1
         penalty = WeightedGroupL2(output["alpha"], np.ones(len(starts) - 1), starts, indices)
-        solver = solver_class(tol=problem["tolerance"] * output["alpha"], fit_intercept=True)
+        solver = GroupProxNewton(tol=problem["tolerance"] * output["alpha"], fit_intercept=True)
         found = solver.solve(rows, signs, LogisticGroup(starts, indices), penalty)[0]
         loss = np.logaddexp(0, -signs * (rows @ found[:-1] + found[-1])).mean()
         lengths = np.linalg.norm(found[:-1].reshape(-1, GROUP), axis=1)
@@ -84,13 +86,9 @@ def with_skglm(folder: Path, problem: Json) -> Json:
 
     # The first call compiles the solver, which is not to be timed.
     solve(np.asfortranarray(features[:100]), problem["outputs"][0])
-    wall, cpu = time.perf_counter(), time.process_time()
+    started = time.process_time()
     objective = sum(solve(features, output) for output in problem["outputs"])
-    return {
-        "objective": objective,
-        "wall": time.perf_counter() - wall,
-        "cpu": time.process_time() - cpu,
-    }
+    return {"objective": objective, "cpu": time.process_time() - started}
 
 
 def with_pgmpy(_folder: Path, problem: Json) -> Json:
@@ -101,7 +99,10 @@ def with_pgmpy(_folder: Path, problem: Json) -> Json:
 
     answers = []
     for case in problem["cases"]:
-        network, names = DiscreteBayesianNetwork(), [f"n{k}" for k in range(len(case["nodes"]))]
+        network, names = (
+            DiscreteBayesianNetwork(),
+            [f"n{k}" for k in range(len(case["nodes"]))],
+        )
         tables = []
         for name, node, evidence in zip(names, case["nodes"], case["evidence"], strict=True):
             # pgmpy's last parent varies fastest, and facstream's first.
@@ -112,7 +113,10 @@ def with_pgmpy(_folder: Path, problem: Json) -> Json:
             tables.append(TabularCPD(name, 2, [1 - present, present], parents, [2] * len(parents)))
             tables.append(TabularCPD(f"seen_{name}", 2, [1 - seen, seen], [name], [2]))
         network.add_cpds(*tables)
-        inference, measured = VariableElimination(network), {f"seen_{name}": 1 for name in names}
+        inference, measured = (
+            VariableElimination(network),
+            {f"seen_{name}": 1 for name in names},
+        )
         marginals = inference.query(names, measured, joint=False, show_progress=False)
         best = inference.map_query(names, measured, show_progress=False)
         answers.append(

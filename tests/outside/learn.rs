@@ -22,6 +22,8 @@ pub fn ask(
         .expect("FACSTREAM_PYTHON names a Python with requirements-learn.txt installed");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/learn.py");
     let ran = Command::new(python)
+        // Idle threads of the numerical libraries would spin, and count as its CPU time.
+        .env("OMP_NUM_THREADS", "1")
         .args([script, program])
         .arg(folder.path())
         .output()

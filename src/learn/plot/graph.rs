@@ -6,20 +6,20 @@ use glam::Vec2;
 use svg::node::element::Circle;
 
 use super::{COOL, INK, Sheet, WARM, line, rounded, text};
-use crate::network::{Network, Node};
+use crate::network::Network;
 
 const NODE: f32 = 32.0;
 
 /// The nodes on a ring, so that no arc passes through a node.
 pub fn network(network: &Network) -> String {
     let count = network.nodes.len();
-    let radius = (16.0 * count as f32).max(100.0);
+    // At this radius the arc between a node's two neighbours just clears it.
+    let radius = ((NODE + 6.0) / (1.0 - (TAU / count.max(7) as f32).cos())).round();
     let size = Vec2::new(
         520f32.max(2.0 * (radius + NODE) + 32.0),
         2.0 * (radius + NODE) + 32.0,
     );
-    let caption =
-        "On its own, a parent makes its child more likely (orange) or less (blue, dashed)";
+    let caption = "Orange arcs join labels that go together; blue, dashed ones avoid each other";
     let mut sheet = Sheet::new(
         size,
         &format!("The network for {}", network.expression),
@@ -30,13 +30,13 @@ pub fn network(network: &Network) -> String {
         size / 2.0 + radius * Vec2::from_angle(TAU * ((node + 1) as f32 / count as f32 - 0.25))
     };
     for (child, node) in network.nodes.iter().enumerate() {
-        for (bit, &parent) in node.parents.iter().enumerate() {
+        for &parent in &node.parents {
             let direction = (place(child) - place(parent)).normalize();
             let (tail, tip) = (
                 place(parent) + NODE * direction,
                 place(child) - (NODE + 2.0) * direction,
             );
-            let (colour, dashes) = if effect(node, bit) > 0.0 {
+            let (colour, dashes) = if network.covariance(parent, child) > 0.0 {
                 (WARM, "none")
             } else {
                 (COOL, "6 4")
@@ -69,9 +69,4 @@ pub fn network(network: &Network) -> String {
         sheet.add(text(place(node), &label.to_string(), "middle"));
     }
     sheet.finish()
-}
-
-/// How much one parent raises a node's chance while its other parents are absent.
-fn effect(node: &Node, bit: usize) -> f64 {
-    node.present[1 << bit] - node.present[0]
 }

@@ -8,7 +8,7 @@ use super::kernel::{Product, TILE, Thin};
 use super::metric::Metric;
 
 /// The features in a group, which sparsity keeps or drops together.
-pub const GROUP: usize = 128;
+pub const GROUP: usize = crate::sift::LENGTH;
 
 /// The byte value that counts as 1. A SIFT descriptor has this length.
 pub const UNIT: f64 = 512.0;
