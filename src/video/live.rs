@@ -40,6 +40,11 @@ impl LiveFrame {
     pub fn properties(&self) -> Properties {
         self.frame.properties()
     }
+
+    /// The upright picture in colour, no larger than `longest` on a side.
+    pub fn to_rgb(&self, longest: u32) -> anyhow::Result<image::RgbImage> {
+        self.frame.to_rgb(longest)
+    }
 }
 
 impl Frame for Arc<LiveFrame> {

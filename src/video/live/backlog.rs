@@ -15,17 +15,26 @@ const MOST_WAITING: u32 = 15;
 
 pub fn guard(queue: &gst::Element, dropped: Arc<AtomicU64>) {
     const LEVEL: &str = "current-level-buffers";
-    let Some(output) = queue.static_pad("src").filter(|_| queue.has_property(LEVEL)) else {
+    let Some(output) = queue
+        .static_pad("src")
+        .filter(|_| queue.has_property(LEVEL))
+    else {
         return;
     };
     let is_skipping = AtomicBool::new(false);
     output.add_probe(gst::PadProbeType::BUFFER, move |pad, info| {
         let waiting = pad.parent().map_or(0, |queue| queue.property::<u32>(LEVEL));
-        let is_delta = info.buffer().is_some_and(|buffer| buffer.flags().contains(gst::BufferFlags::DELTA_UNIT));
+        let is_delta = info
+            .buffer()
+            .is_some_and(|buffer| buffer.flags().contains(gst::BufferFlags::DELTA_UNIT));
         let skips = waiting > MOST_WAITING || is_delta && is_skipping.load(Ordering::Relaxed);
         is_skipping.store(skips, Ordering::Relaxed);
         dropped.fetch_add(skips.into(), Ordering::Relaxed);
-        if skips { gst::PadProbeReturn::Drop } else { gst::PadProbeReturn::Ok }
+        if skips {
+            gst::PadProbeReturn::Drop
+        } else {
+            gst::PadProbeReturn::Ok
+        }
     });
 }
 
@@ -38,9 +47,17 @@ mod tests {
     #[test]
     fn a_backlog_is_skipped_up_to_a_key_frame() {
         gst::init().unwrap();
-        let pipeline = gst::parse::launch("appsrc name=in ! queue name=backlog ! appsink name=out sync=false").unwrap().downcast::<gst::Bin>().unwrap();
-        let [input, queue, output] = ["in", NAME, "out"].map(|name| pipeline.by_name(name).unwrap());
-        let (input, output) = (input.downcast::<AppSrc>().unwrap(), output.downcast::<AppSink>().unwrap());
+        let pipeline =
+            gst::parse::launch("appsrc name=in ! queue name=backlog ! appsink name=out sync=false")
+                .unwrap()
+                .downcast::<gst::Bin>()
+                .unwrap();
+        let [input, queue, output] =
+            ["in", NAME, "out"].map(|name| pipeline.by_name(name).unwrap());
+        let (input, output) = (
+            input.downcast::<AppSrc>().unwrap(),
+            output.downcast::<AppSink>().unwrap(),
+        );
         let dropped = Arc::<AtomicU64>::default();
         guard(&queue, dropped.clone());
         // A paused sink holds the first frame, as a busy decoder would.
@@ -58,7 +75,10 @@ mod tests {
             std::thread::yield_now();
         }
         pipeline.set_state(gst::State::Playing).unwrap();
-        let passed: Vec<u8> = std::iter::from_fn(|| Some(output.pull_sample().ok()?.buffer()?.map_readable().ok()?[0])).collect();
+        let passed: Vec<u8> = std::iter::from_fn(|| {
+            Some(output.pull_sample().ok()?.buffer()?.map_readable().ok()?[0])
+        })
+        .collect();
         pipeline.set_state(gst::State::Null).unwrap();
         assert_eq!(passed, Vec::from_iter([0].into_iter().chain(40..50)));
         assert_eq!(dropped.load(Ordering::Relaxed), 39);

@@ -17,7 +17,9 @@ pub struct SenderClock(Option<(Duration, Instant)>);
 impl SenderClock {
     /// Times must not decrease.
     pub fn captured(&mut self, time: Duration, arrived: Instant) -> Instant {
-        let expected = self.0.map_or(arrived, |(last, captured)| captured + (time - last).mul_f64(1.0 + MOST_DRIFT));
+        let expected = self.0.map_or(arrived, |(last, captured)| {
+            captured + (time - last).mul_f64(1.0 + MOST_DRIFT)
+        });
         let captured = arrived - arrived.saturating_duration_since(expected).min(OLDEST);
         self.0.insert((time, captured)).1
     }

@@ -15,28 +15,52 @@ const MAX_BYTES: u64 = 64 << 10;
 pub fn read(path: &Path, secrets: &mut Secrets) -> Result<String> {
     crate::video::check_file(path)?;
     let mut text = String::new();
-    std::fs::File::open(path)?.take(MAX_BYTES).read_to_string(&mut text).context("it is not text")?;
-    ensure!((text.len() as u64) < MAX_BYTES && !text.contains('\0'), "it is not a text of under {} kB", MAX_BYTES >> 10);
+    std::fs::File::open(path)?
+        .take(MAX_BYTES)
+        .read_to_string(&mut text)
+        .context("it is not text")?;
+    ensure!(
+        (text.len() as u64) < MAX_BYTES && !text.contains('\0'),
+        "it is not a text of under {} kB",
+        MAX_BYTES >> 10
+    );
     expand(&text, |name| std::env::var(name).ok(), secrets)
 }
 
 /// Drops comment lines, and replaces each `=${NAME}` or `=${NAME:-default}`.
-fn expand(text: &str, variable: impl Fn(&str) -> Option<String>, secrets: &mut Secrets) -> Result<String> {
+fn expand(
+    text: &str,
+    variable: impl Fn(&str) -> Option<String>,
+    secrets: &mut Secrets,
+) -> Result<String> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [r"=\$\{(\w+)(?::-([^}]*))?\}(\s|$)", r"(?i)pass|pw|secret|token|key$", r#"([\w-]+)\s*=\s*("[^"]*"|[^\s!]+)"#].map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+        [
+            r"=\$\{(\w+)(?::-([^}]*))?\}(\s|$)",
+            r"(?i)pass|pw|secret|token|key$",
+            r#"([\w-]+)\s*=\s*("[^"]*"|[^\s!]+)"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
     let [placeholder, secret_name, property] = &*PATTERNS;
     let lines = text.lines().map(|line| line.trim().trim_end_matches('\\'));
     let text = lines.filter(|line| !line.starts_with('#')).join(" ");
     ensure!(!text.trim().is_empty(), "it holds no description");
-    ensure!(!placeholder.replace_all(&text, "").contains("${"), "a variable must be a property's whole value, with no quotes, as in location=${{NAME}}");
-    for found in property.captures_iter(&text).filter(|found| secret_name.is_match(&found[1])) {
+    ensure!(
+        !placeholder.replace_all(&text, "").contains("${"),
+        "a variable must be a property's whole value, with no quotes, as in location=${{NAME}}"
+    );
+    for found in property
+        .captures_iter(&text)
+        .filter(|found| secret_name.is_match(&found[1]))
+    {
         secrets.add(found[2].trim_matches('"'));
     }
     let (mut expanded, mut done) = (String::new(), 0);
     for found in placeholder.captures_iter(&text) {
         let (name, whole) = (&found[1], found.get_match());
-        let value = variable(name).or(found.get(2).map(|default| default.as_str().to_owned())).with_context(|| format!("it needs the environment variable {name}"))?;
+        let value = variable(name)
+            .or(found.get(2).map(|default| default.as_str().to_owned()))
+            .with_context(|| format!("it needs the environment variable {name}"))?;
         if secret_name.is_match(name) {
             secrets.add(&value);
         }
@@ -61,10 +85,22 @@ mod tests {
 
     #[test]
     fn defaults_apply_and_what_is_missing_is_named() {
-        let expand = |text| expand(text, |_| None, &mut Secrets::default()).map_err(|error| error.to_string());
-        assert_eq!(expand("# note\na b=${B:-1}\n ! c").unwrap(), "a b=\"1\" ! c");
-        assert_eq!(expand("a b=${B}").unwrap_err(), "it needs the environment variable B");
-        assert!(expand("a b=rtsp://${B}/x").unwrap_err().contains("whole value"));
+        let expand = |text| {
+            expand(text, |_| None, &mut Secrets::default()).map_err(|error| error.to_string())
+        };
+        assert_eq!(
+            expand("# note\na b=${B:-1}\n ! c").unwrap(),
+            "a b=\"1\" ! c"
+        );
+        assert_eq!(
+            expand("a b=${B}").unwrap_err(),
+            "it needs the environment variable B"
+        );
+        assert!(
+            expand("a b=rtsp://${B}/x")
+                .unwrap_err()
+                .contains("whole value")
+        );
     }
 
     proptest! {

@@ -34,7 +34,7 @@ pub struct FeedOptions {
 
 /// What came of waiting.
 pub enum Arrival {
-    Frame(LiveFrame),
+    Frame(Arc<LiveFrame>),
     Nothing,
     /// The source stopped or could not be reached, for this reason. It will be tried again.
     Outage(String),
@@ -64,26 +64,41 @@ struct Attempt {
 impl<'a> Feed<'a> {
     /// Frames that are dropped get counted in `dropped`.
     pub fn new(source: &'a Source, options: FeedOptions, dropped: Arc<AtomicU64>) -> Self {
-        Self { source, options, dropped, attempt: None, retry_at: Instant::now(), pause: BACK_OFF[0], last: None }
+        Self {
+            source,
+            options,
+            dropped,
+            attempt: None,
+            retry_at: Instant::now(),
+            pause: BACK_OFF[0],
+            last: None,
+        }
     }
 
     /// Waits a moment for the next frame. Times start at 0, and go on by the clock across an outage.
     pub fn wait(&mut self) -> Arrival {
         let ending = match self.receive() {
-            Ok(frame) => return frame.map_or(Arrival::Nothing, Arrival::Frame),
+            Ok(frame) => return frame.map(Arc::new).map_or(Arrival::Nothing, Arrival::Frame),
             Err(ending) => ending,
         };
         let first = self.attempt.take().and_then(|attempt| attempt.first);
-        if first.zip(self.last).is_some_and(|((_, first), (last, _))| last >= first + STABLE) {
+        if first
+            .zip(self.last)
+            .is_some_and(|((_, first), (last, _))| last >= first + STABLE)
+        {
             self.pause = BACK_OFF[0];
         }
         let (cause, longest) = match ending {
-            Ending::Finished if self.last.is_none() => return Arrival::End(Err("it ended before its first frame".to_owned())),
+            Ending::Finished if self.last.is_none() => {
+                return Arrival::End(Err("it ended before its first frame".to_owned()));
+            }
             Ending::Finished => return Arrival::End(Ok(())),
             Ending::Damaged(cause) => return Arrival::End(Err(cause)),
             // A source that has worked is never given up: the camera may be plugged in again.
             Ending::Mistake(cause) if self.last.is_none() => return Arrival::End(Err(cause)),
-            Ending::Mistake(cause) if cause == super::advice::REFUSED_LOGIN => (cause, BACK_OFF_FOR_LOGIN),
+            Ending::Mistake(cause) if cause == super::advice::REFUSED_LOGIN => {
+                (cause, BACK_OFF_FOR_LOGIN)
+            }
             Ending::Mistake(cause) | Ending::Outage(cause) => (cause, BACK_OFF[1]),
         };
         self.pause = self.pause.min(longest);
@@ -101,7 +116,11 @@ impl<'a> Feed<'a> {
             }
             None => {
                 let connection = self.connect()?;
-                self.attempt.insert(Attempt { connection, first: None, heard: (Instant::now(), self.dropped.load(Ordering::Relaxed)) })
+                self.attempt.insert(Attempt {
+                    connection,
+                    first: None,
+                    heard: (Instant::now(), self.dropped.load(Ordering::Relaxed)),
+                })
             }
         };
         let frame = attempt.connection.receive(POLL)?;
@@ -110,12 +129,22 @@ impl<'a> Feed<'a> {
             attempt.heard = (Instant::now(), dropped);
         }
         let Some(mut frame) = frame else {
-            let patience = if attempt.first.is_some() { self.options.stall } else { CONNECTING.max(self.options.stall) };
+            let patience = if attempt.first.is_some() {
+                self.options.stall
+            } else {
+                CONNECTING.max(self.options.stall)
+            };
             let is_silent = attempt.connection.is_steady() && attempt.heard.0.elapsed() >= patience;
-            return if is_silent { Err(Ending::Outage(format!("no frame came for {patience:?}"))) } else { Ok(None) };
+            return if is_silent {
+                Err(Ending::Outage(format!("no frame came for {patience:?}")))
+            } else {
+                Ok(None)
+            };
         };
         let (first, resumed_at) = *attempt.first.get_or_insert_with(|| {
-            let after_outage = |(time, captured): (Duration, Instant)| time + (frame.captured - captured).max(BACK_OFF[0]);
+            let after_outage = |(time, captured): (Duration, Instant)| {
+                time + (frame.captured - captured).max(BACK_OFF[0])
+            };
             (frame.time, self.last.map_or(Duration::ZERO, after_outage))
         });
         frame.time = resumed_at + (frame.time - first);
@@ -126,11 +155,22 @@ impl<'a> Feed<'a> {
     fn connect(&self) -> Result<Box<dyn Connection>, Ending> {
         let (Source { kind, secrets, .. }, dropped) = (self.source, self.dropped.clone());
         let pipeline = match kind {
-            Kind::File(path) => return Ok(Box::new(Player::start(path.clone(), self.options, dropped))),
+            Kind::File(path) => {
+                return Ok(Box::new(Player::start(path.clone(), self.options, dropped)));
+            }
             Kind::Camera(name) => Pipeline::of_camera(name.as_deref(), self.options.mode)?,
-            Kind::Rtsp { address, user, password } => Pipeline::of_rtsp(address, user.as_deref(), password.as_deref())?,
+            Kind::Rtsp {
+                address,
+                user,
+                password,
+            } => Pipeline::of_rtsp(address, user.as_deref(), password.as_deref())?,
             Kind::Description(text) => Pipeline::of_description(text, secrets)?,
         };
-        Ok(Box::new(Stream::start(pipeline, secrets.clone(), self.options, dropped)?))
+        Ok(Box::new(Stream::start(
+            pipeline,
+            secrets.clone(),
+            self.options,
+            dropped,
+        )?))
     }
 }

@@ -21,24 +21,47 @@ pub struct Player {
 
 impl Player {
     pub fn start(path: PathBuf, options: FeedOptions, dropped: Arc<AtomicU64>) -> Self {
-        let ((intake, queue), (playing, stopped)) = (queue(options.full_speed, dropped), bounded(0));
+        let ((intake, queue), (playing, stopped)) =
+            (queue(options.full_speed, dropped), bounded(0));
         std::thread::spawn(move || {
             let play = || -> Result<()> {
-                let recording = Recording::open(&path, ReadOptions { threads: options.threads, ..ReadOptions::default() })?;
+                let recording = Recording::open(
+                    &path,
+                    ReadOptions {
+                        threads: options.threads,
+                        ..ReadOptions::default()
+                    },
+                )?;
                 let start = Instant::now();
                 for frame in recording {
                     let frame = frame?;
                     let (time, captured) = (frame.time(), start + frame.time());
-                    let is_wanted = options.full_speed || stopped.recv_deadline(captured).is_err_and(|error| error.is_timeout());
-                    if !(is_wanted && intake.deliver(LiveFrame { frame, time, captured, decoded: Instant::now() })) {
+                    let is_wanted = options.full_speed
+                        || stopped
+                            .recv_deadline(captured)
+                            .is_err_and(|error| error.is_timeout());
+                    if !(is_wanted
+                        && intake.deliver(LiveFrame {
+                            frame,
+                            time,
+                            captured,
+                            decoded: Instant::now(),
+                        }))
+                    {
                         break;
                     }
                 }
                 Ok(())
             };
-            intake.end(play().map_or_else(|error| Ending::Damaged(format!("{error:#}")), |()| Ending::Finished));
+            intake.end(play().map_or_else(
+                |error| Ending::Damaged(format!("{error:#}")),
+                |()| Ending::Finished,
+            ));
         });
-        Self { queue, _playing: playing }
+        Self {
+            queue,
+            _playing: playing,
+        }
     }
 }
 

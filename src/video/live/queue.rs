@@ -31,8 +31,20 @@ pub struct Queue<T> {
 /// A queue that blocks when full, or else drops its oldest frame and counts that in `dropped`.
 pub fn queue<T>(blocks: bool, dropped: Arc<AtomicU64>) -> (Arc<Intake<T>>, Queue<T>) {
     let ((frame_sender, frames), (ending_sender, endings)) = (bounded(LENGTH), bounded(1));
-    let intake = Intake { frames: frame_sender.clone(), oldest: (!blocks).then(|| frames.clone()), endings: ending_sender.clone(), dropped };
-    (Arc::new(intake), Queue { frames, endings, _senders: (frame_sender, ending_sender) })
+    let intake = Intake {
+        frames: frame_sender.clone(),
+        oldest: (!blocks).then(|| frames.clone()),
+        endings: ending_sender.clone(),
+        dropped,
+    };
+    (
+        Arc::new(intake),
+        Queue {
+            frames,
+            endings,
+            _senders: (frame_sender, ending_sender),
+        },
+    )
 }
 
 impl<T> Intake<T> {

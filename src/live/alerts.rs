@@ -1,0 +1,88 @@
+//! Turns rules into alerts, also while a source sends nothing.
+
+use std::time::Duration;
+
+use super::message::{Body, Moment};
+use crate::jpml::Meaning;
+use crate::measure::FrameRecord;
+use crate::rules::{Rule, Signal, Watcher};
+use crate::timeline::Reading;
+
+/// An outage is passed to the rules as frames with no face, this far apart.
+const EMPTY_STEP: Duration = Duration::from_millis(100);
+
+pub struct Alerts<'a> {
+    source: &'a str,
+    watcher: Watcher,
+    signals: Vec<Signal>,
+    /// The time of the last frame that the rules saw.
+    reached: Duration,
+}
+
+impl<'a> Alerts<'a> {
+    /// The rules must have been checked against the meaning.
+    pub fn new(source: &'a str, rules: &[Rule], meaning: &Meaning) -> Self {
+        Self {
+            source,
+            watcher: Watcher::new(rules, meaning).expect("the rules were checked"),
+            signals: Vec::new(),
+            reached: Duration::ZERO,
+        }
+    }
+
+    pub fn see(&mut self, record: &FrameRecord, readings: &[Option<Reading>]) {
+        self.reached = record.time;
+        self.watcher.push(record, readings, &mut self.signals);
+    }
+
+    /// A dead camera shows no face, and someone who asked to hear of that must hear of this too.
+    pub fn see_nothing_until(&mut self, time: Duration) {
+        while self.reached + EMPTY_STEP < time {
+            self.see(
+                &FrameRecord {
+                    index: 0,
+                    time: self.reached + EMPTY_STEP,
+                    faces: Vec::new(),
+                },
+                &[],
+            );
+        }
+    }
+
+    /// Ends every alert.
+    pub fn interrupt(&mut self) {
+        self.watcher.interrupt(&mut self.signals);
+    }
+
+    /// The alerts that were raised or have ended since the last call. `now` is any recent moment.
+    pub fn take(&mut self, now: Moment) -> Vec<(Moment, Body)> {
+        let alert = |signal: Signal| {
+            let active = matches!(signal, Signal::Raised(_));
+            let (Signal::Raised(occurrence) | Signal::Ended(occurrence)) = signal;
+            let name = self.watcher.rules()[occurrence.rule].name.clone();
+            let who = occurrence
+                .face
+                .map_or(String::new(), |face| format!(" (face {face})"));
+            let state = if active { "raised" } else { "ended" };
+            let lasted = occurrence
+                .offset
+                .saturating_sub(occurrence.onset)
+                .as_secs_f64();
+            let text = format!(
+                "{}: alert {name}{who} {state} after {lasted:.1} s",
+                self.source
+            );
+            (
+                now.at(occurrence.offset),
+                Body::Alert {
+                    name,
+                    active,
+                    face: occurrence.face,
+                    since: occurrence.onset,
+                    text,
+                },
+            )
+        };
+        self.signals.drain(..).map(alert).collect()
+    }
+}

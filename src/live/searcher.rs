@@ -1,0 +1,68 @@
+//! Searches for new faces on a thread of its own, so that tracking never waits.
+
+use std::sync::Arc;
+use std::thread::Scope;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use crate::face::inspect::Fit;
+use crate::face::model::FaceModel;
+use crate::face::scout::{Request, Scout};
+use crate::face::tracker::{Frame, Tracker};
+use crate::video::live::LiveFrame;
+
+/// Runs one search at a time. Its thread ends when it is dropped.
+pub struct Searcher {
+    requests: Sender<(Arc<LiveFrame>, Request)>,
+    results: Receiver<Vec<Fit>>,
+    is_busy: bool,
+}
+
+impl Searcher {
+    pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, min_face: f32) -> Self {
+        let ((requests, asked), (answers, results)) =
+            (bounded::<(Arc<LiveFrame>, Request)>(1), bounded(1));
+        let model = FaceModel::shipped();
+        scope.spawn(move || {
+            let mut scout = Scout::new(min_face);
+            asked.into_iter().try_for_each(|(frame, request)| {
+                answers
+                    .send(scout.search(model, &frame.picture(), &request))
+                    .ok()
+            })
+        });
+        Self {
+            requests,
+            results,
+            is_busy: false,
+        }
+    }
+
+    /// Gives the tracker the result of a search that has ended. With `waits`, one that is under
+    /// way is waited for.
+    pub fn hand_over(&mut self, tracker: &mut Tracker<Arc<LiveFrame>>, waits: bool) {
+        let found = if waits && self.is_busy {
+            self.results.recv().ok()
+        } else {
+            self.results.try_recv().ok()
+        };
+        if let Some(found) = found {
+            self.is_busy = false;
+            tracker.offer(found);
+        }
+    }
+
+    /// Starts the search that the tracker wants on its newest frame. While one is under way, the
+    /// wish stays with the tracker.
+    pub fn search_if_due(
+        &mut self,
+        tracker: &mut Tracker<Arc<LiveFrame>>,
+        newest: &Arc<LiveFrame>,
+    ) {
+        if !self.is_busy
+            && let Some(request) = tracker.take_request()
+        {
+            self.is_busy = self.requests.try_send((newest.clone(), request)).is_ok();
+        }
+    }
+}
