@@ -11,6 +11,7 @@ mod description;
 mod feed;
 mod player;
 mod queue;
+mod rtsp;
 mod secrets;
 mod source;
 mod stream;

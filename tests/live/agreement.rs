@@ -3,7 +3,14 @@
 use crate::common::{Analysis, data, number, succeed};
 use crate::running::{float, live, of_type, parse_lines, parts};
 
-const CLIPS: [&str; 6] = ["dim-webcam.mp4", "smile.mp4", "crying-laughing.mp4", "acted-happy.flv", "acted-anger.flv", "talker-1.mpg"];
+const CLIPS: [&str; 6] = [
+    "dim-webcam.mp4",
+    "smile.mp4",
+    "crying-laughing.mp4",
+    "acted-happy.flv",
+    "acted-anger.flv",
+    "talker-1.mpg",
+];
 
 /// A clip and label, an onset and an offset.
 type Event = (String, f64, f64);
@@ -11,8 +18,12 @@ type Event = (String, f64, f64);
 /// For each event that overlaps one of the same clip and label, how far apart their onsets are.
 fn onset_differences(events: &[Event], others: &[Event]) -> Vec<f64> {
     let nearest = |event: &Event| {
-        let overlapping = others.iter().filter(|other| other.0 == event.0 && other.1 < event.2 && event.1 < other.2);
-        overlapping.map(|other| (other.1 - event.1).abs()).min_by(f64::total_cmp)
+        let overlapping = others
+            .iter()
+            .filter(|other| other.0 == event.0 && other.1 < event.2 && event.1 < other.2);
+        overlapping
+            .map(|other| (other.1 - event.1).abs())
+            .min_by(f64::total_cmp)
     };
     let mut differences = Vec::from_iter(events.iter().filter_map(nearest));
     differences.sort_by(f64::total_cmp);
@@ -22,15 +33,32 @@ fn onset_differences(events: &[Event], others: &[Event]) -> Vec<f64> {
 #[test]
 #[ignore = "needs the reference data"]
 fn files_played_in_real_time_give_nearly_the_events_of_analyze() {
-    let (out, clips) = (tempfile::tempdir().unwrap(), CLIPS.map(|clip| data(&format!("clips/{clip}"))));
+    let (out, clips) = (
+        tempfile::tempdir().unwrap(),
+        CLIPS.map(|clip| data(&format!("clips/{clip}"))),
+    );
     let (mut recorded, mut stored, mut announced) = (Vec::new(), Vec::new(), Vec::new());
     for clip in &clips {
         let name = clip.file_stem().unwrap().to_str().unwrap();
         let lines = parse_lines(&succeed(live("-o").arg(out.path()).arg(clip)));
-        let events = |run: Analysis| Vec::from_iter(run.events.iter().map(|row| (format!("{name} {}", row["label"]), number(row, "onset"), number(row, "offset"))));
+        let events = |run: Analysis| {
+            Vec::from_iter(run.events.iter().map(|row| {
+                (
+                    format!("{name} {}", row["label"]),
+                    number(row, "onset"),
+                    number(row, "offset"),
+                )
+            }))
+        };
         recorded.extend(events(Analysis::of(clip, &[])));
         stored.extend(events(Analysis::read(&parts(&out.path().join(name))[0])));
-        announced.extend(of_type(&lines, "offset").iter().map(|line| (format!("{name} {}", line["label"].as_str().unwrap()), float(&line["onset"]), float(&line["time"]))));
+        announced.extend(of_type(&lines, "offset").iter().map(|line| {
+            (
+                format!("{name} {}", line["label"].as_str().unwrap()),
+                float(&line["onset"]),
+                float(&line["time"]),
+            )
+        }));
     }
     let shares = [("events.csv", stored), ("stdout", announced)].map(|(name, events)| {
         let (found, confirmed) = (onset_differences(&recorded, &events), onset_differences(&events, &recorded).len());

@@ -16,6 +16,9 @@ use crate::running::{PATIENCE, altered_sample, lines_of, signal};
 
 pub const USER: &str = "viewer";
 pub const PASSWORD: &str = "s3cret/p@ss#word";
+/// One step is left out before this frame. A client may miss the first few frames, and by this
+/// pause in its times it can tell how many.
+pub const FRAME_AFTER_PAUSE: u32 = 20;
 const PORT_VARIABLE: &str = "FACSTREAM_TEST_SERVER_PORT";
 const STEP: Duration = Duration::from_nanos(33_333_333);
 
@@ -46,13 +49,7 @@ pub fn serve(
     on_send: impl Fn() + Send + Sync + 'static,
 ) -> u16 {
     gst::init().unwrap();
-    let (server, factory, shared) = (
-        RTSPServer::new(),
-        RTSPMediaFactory::new(),
-        Arc::new((frames, on_send)),
-    );
-    server.set_address("127.0.0.1");
-    server.set_service(&port.to_string());
+    let (factory, shared) = (RTSPMediaFactory::new(), Arc::new((frames, on_send)));
     factory.set_launch("( appsrc name=frames is-live=true format=time caps=video/x-h264,stream-format=byte-stream,alignment=au ! rtph264pay name=pay0 pt=96 )");
     factory.set_latency(0);
     factory.connect_media_configure(move |_, media| {
@@ -71,17 +68,33 @@ pub fn serve(
             }
             let start = Instant::now();
             for (index, frame) in (0..).zip(shared.0.iter().cycle()) {
-                std::thread::sleep(start + STEP * index - Instant::now());
+                let time = STEP * (index + u32::from(index >= FRAME_AFTER_PAUSE));
+                std::thread::sleep(start + time - Instant::now());
                 let mut buffer = gst::Buffer::from_slice(frame.clone());
                 buffer
                     .make_mut()
-                    .set_pts(gst::ClockTime::try_from(STEP * index).ok());
+                    .set_pts(gst::ClockTime::try_from(time).ok());
                 shared.1();
                 source.upgrade()?.push_buffer(buffer).ok()?;
             }
             Some(())
         });
     });
+    publish(port, factory, needs_login)
+}
+
+/// Serves `/face` on any free port, from a description that ends in payloaders.
+pub fn serve_described(description: &str) -> u16 {
+    gst::init().unwrap();
+    let factory = RTSPMediaFactory::new();
+    factory.set_launch(&format!("( {description} )"));
+    publish(0, factory, false)
+}
+
+fn publish(port: u16, factory: RTSPMediaFactory, needs_login: bool) -> u16 {
+    let server = RTSPServer::new();
+    server.set_address("127.0.0.1");
+    server.set_service(&port.to_string());
     if needs_login {
         let auth = RTSPAuth::new();
         auth.add_basic(

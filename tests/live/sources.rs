@@ -309,3 +309,22 @@ fn a_source_that_is_too_fast_loses_frames_and_each_is_counted() {
     );
     assert!(lines.iter().any(|line| float(&line["dropped"]) > 0.0));
 }
+
+#[test]
+fn other_encodings_are_read_and_sound_is_left_out() {
+    for video in [
+        "jpegenc ! rtpjpegpay",
+        "x265enc tune=zerolatency speed-preset=ultrafast ! rtph265pay",
+    ] {
+        let port = rtsp::serve_described(&format!(
+            "audiotestsrc is-live=true ! mulawenc ! rtppcmupay name=pay0 videotestsrc is-live=true pattern=ball ! video/x-raw,format=I420,width=160,height=128 ! {video} name=pay1"
+        ));
+        let mut run = Running::start(&mut live(&address(port)));
+        run.until(|line| line["frame"] == 5);
+        assert!(
+            run.stop("INT") == Some(0) && run.log.contains("160x128"),
+            "{}",
+            run.log
+        );
+    }
+}

@@ -36,6 +36,8 @@ function showChoices(list, choices) {
 function watchSource(source) {
   state.stream?.close();
   Object.assign(state, { source, frames: [], face: null });
+  byId("picture").width = 0;
+  byId("answer").value = "";
   state.stream = new EventSource(address("events", { source, types: "frame" }));
   state.stream.onmessage = ({ data }) => {
     const frame = JSON.parse(data);

@@ -189,7 +189,7 @@ impl Panel {
 fn face_lines(face: &FaceState, columns: usize, has_bars: bool) -> Vec<String> {
     let Some(aus) = &face.aus else {
         return vec![format!(
-            " face {}  {}",
+            "face {}  {}",
             face.face,
             style(format!("unreliable: {}", face.reason.unwrap_or_default())).yellow()
         )];
@@ -201,7 +201,7 @@ fn face_lines(face: &FaceState, columns: usize, has_bars: bool) -> Vec<String> {
         .join(" ");
     let expression = face.expression.map_or("", |expression| expression.name());
     let mut lines = vec![format!(
-        " face {}  {}  {}",
+        "face {}  {}  {}",
         face.face,
         style(format!("{expression:8}")).cyan().bold(),
         style(present).green()
@@ -224,7 +224,7 @@ fn cell(au: Au, reading: &AuReading) -> String {
     let eighths = (reading.intensity / 5.0 * (8 * BAR_WIDTH) as f32) as usize;
     let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
     let text = style(format!(
-        " {au} {:18.18} {bar:·<BAR_WIDTH$} {:.1} ",
+        "{au} {:20.20}{bar:·<BAR_WIDTH$} {:.1} ",
         au.name().unwrap_or_default(),
         reading.intensity
     ));

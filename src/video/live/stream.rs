@@ -14,7 +14,7 @@ use url::Url;
 use super::capture::{OLDEST, SenderClock};
 use super::queue::{Queue, queue};
 use super::secrets::Secrets;
-use super::{Connection, Ending, FeedOptions, LiveFrame, Mode, advice, backlog, camera};
+use super::{Connection, Ending, FeedOptions, LiveFrame, Mode, advice, backlog, camera, rtsp};
 use crate::picture::Orientation;
 use crate::video::VideoFrame;
 use crate::video::clock::{Clock, Stamps};
@@ -44,30 +44,20 @@ impl Pipeline {
         ))
     }
 
-    /// The address and login are set as properties, so they are never parsed as a description.
     pub fn of_rtsp(
         address: &Url,
         user: Option<&str>,
         password: Option<&str>,
     ) -> Result<Self, Ending> {
-        // TCP loses and reorders nothing, so there is nothing for a jitter buffer to wait for.
-        let text = format!(
-            "rtspsrc name=source protocols=tcp latency=0 ! application/x-rtp,media=video ! parsebin ! queue name={} ! {DECODER}",
-            backlog::NAME
-        );
-        let pipeline = Self::of_description(&text, &Secrets::default())?;
-        let source = pipeline.element("source")?;
-        source.set_property("location", address.as_str());
-        source.set_property("user-id", user);
-        source.set_property("user-pw", password);
-        // Sound is not even asked for.
-        source.connect("select-stream", false, |values| {
-            let is_video = |caps: gst::Caps| {
-                caps.structure(0)
-                    .is_some_and(|kind| kind.get("media") == Ok("video"))
-            };
-            Some(values[2].get().is_ok_and(is_video).to_value())
-        });
+        let pipeline = Self::of_description(
+            &format!("queue name={} ! {DECODER}", backlog::NAME),
+            &Secrets::default(),
+        )?;
+        let source = rtsp::element(address, user, password, &pipeline.element(backlog::NAME)?)?;
+        pipeline
+            .0
+            .add(&source)
+            .context("the stream gives no video")?;
         Ok(pipeline)
     }
 
