@@ -2,39 +2,49 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
-use super::options::{self, FaceOptions, ThreadOptions};
-use super::report::{self, VideoProgress, counted};
-use crate::export::run::{NeutralSource, Settings};
+use super::options::{self, EventOptions, FaceOptions, OutputOptions, ThreadOptions};
+use super::report::{self, Progress, counted};
+use crate::export::run::{NeutralSource, Run, Settings};
+use crate::export::study;
 use crate::jpml::StoredModel;
 use crate::pipeline::inputs::{Inputs, Video};
-use crate::pipeline::{Job, analyze_recording, analyze_stills};
+use crate::pipeline::{Basis, Batch, Job, Outcome, Task, analyze_stills, folders, neutral};
 use crate::video::ReadOptions;
+
+/// With more videos than this, only failures and the total are told.
+const MOST_DETAILED: usize = 5;
 
 /// Analyse videos, still pictures, or folders of either
 #[derive(Args)]
 #[command(after_help = "Examples:
   facstream analyze talk.mp4 -o out
   facstream analyze interview.mov -o out --largest --neutral 0-2.5
+  facstream analyze study/ -o out --export eaf,report --spans trials.csv
   facstream analyze photos/ -o out")]
 pub struct Analyze {
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// Where results go: a folder for each video, and images.csv for the stills
+    /// Where results go: a folder for each video, summary.csv for all, and images.csv for the stills
     #[arg(short, long = "output", value_name = "DIR")]
     out: PathBuf,
     /// A model file to use in place of the built-in one
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// Each person's neutral face: auto, off, a span of seconds such as 0-2.5, a photo or clip, or another run's folder
-    #[arg(long, value_name = "SOURCE", default_value = "auto", value_parser = options::neutral)]
-    neutral: NeutralSource,
-    /// The frame rate of streams that have no times, such as raw H.264
+    /// Name each video's results by its path from this folder
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Start at this time, such as 90 or 1:30; frames keep the numbers and times of a full run
+    #[arg(long, value_name = "TIME", value_parser = options::seconds)]
+    from: Option<f64>,
+    /// Stop before this time
+    #[arg(long, value_name = "TIME", value_parser = options::seconds)]
+    to: Option<f64>,
+    /// The frame rate of streams that have no times, such as raw H.264; it also makes numbered pictures a video
     #[arg(long, value_name = "RATE", value_parser = options::frame_rate)]
     fps: Option<f64>,
     /// Give up on a video when its decoder yields no frame for this long
@@ -44,43 +54,49 @@ pub struct Analyze {
     threads: ThreadOptions,
     #[command(flatten)]
     faces: FaceOptions,
+    #[command(flatten)]
+    events: EventOptions,
+    #[command(flatten)]
+    output: OutputOptions,
 }
 
 impl Analyze {
     pub fn run(self) -> Result<ExitCode> {
-        let stop = options::stop_on_signal()?;
-        let job = Job {
+        let mut job = Job {
             model: &StoredModel::open(self.model.as_deref())?,
-            settings: Settings {
-                selection: self.faces.selection(),
-                fps: self.fps,
-                neutral: self.neutral.clone(),
-                ..Settings::default()
-            },
+            settings: Settings::default(),
             reading: ReadOptions {
                 fps: self.fps,
                 threads: self.threads.apply()?,
                 stall: Duration::from_secs(self.stall_timeout),
-                stop: Some(stop),
+                stop: Some(options::stop_on_signal()?),
             },
         };
-        let inputs = Inputs::find(&self.inputs, &self.out);
+        let basis = match self.settle(&mut job) {
+            Ok(basis) => basis,
+            Err(error) => return Ok(report::wrong_usage(&error)),
+        };
+        let inputs = Inputs::find(
+            &self.inputs,
+            &self.out,
+            self.root.as_deref(),
+            self.fps.is_some(),
+        );
         let mut status = ExitCode::SUCCESS;
         let mut note = |path: &Path, outcome: Result<()>| {
             if let Err(error) = outcome {
-                report::failure(format_args!("{}: {error:#}", path.display()));
-                status = ExitCode::FAILURE;
+                status = report::failed(path, &error);
             }
         };
         inputs
             .failures
             .into_iter()
             .for_each(|(path, error)| note(&path, Err(error)));
-        for video in &inputs.videos {
-            note(&video.path, self.video(video, &job));
-            if stop.load(Ordering::Relaxed) {
-                return Ok(ExitCode::FAILURE);
-            }
+        if !inputs.videos.is_empty() {
+            self.videos(inputs.videos, &job, &basis, &mut note)?;
+        }
+        if job.reading.check_stop().is_err() {
+            return Ok(ExitCode::FAILURE);
         }
         if !inputs.stills.is_empty() {
             self.stills(&inputs.stills, &job, note)?;
@@ -88,20 +104,112 @@ impl Analyze {
         Ok(status)
     }
 
-    fn video(&self, video: &Video, job: &Job) -> Result<()> {
-        let (folder, mut progress) = (video.folder(&self.out)?, VideoProgress::new(&video.path));
-        let run = analyze_recording(&video.path, &folder, job, move |properties, record| {
-            progress.advance(properties, record)
+    /// Gives the job its settings, if they fit each other and the model.
+    fn settle(&self, job: &mut Job) -> Result<Basis> {
+        let Self { fps, from, to, .. } = *self;
+        ensure!(
+            to.is_none_or(|to| from.unwrap_or(0.0) < to),
+            "--to must be later than --from"
+        );
+        job.settings = self.events.applied_to(Settings {
+            selection: self.faces.selection(),
+            fps,
+            from,
+            to,
+            ..Settings::default()
         })?;
+        Basis::new(job.header(), &job.settings)
+    }
+
+    fn videos(
+        &self,
+        videos: Vec<Video>,
+        job: &Job,
+        basis: &Basis,
+        mut note: impl FnMut(&Path, Result<()>),
+    ) -> Result<()> {
+        study::check_ours(&self.out, self.output.force)?;
+        let (names, mut spans) = (folders::assign(&videos, &self.out), self.output.spans()?);
+        let task = |(video, name): (Video, &PathBuf)| Task {
+            spans: spans
+                .as_mut()
+                .map(|table| table.of(&video.source.path, name)),
+            source: video.source,
+            folder: self.out.join(name),
+        };
+        let tasks: Vec<Task> = videos.into_iter().zip(&names).map(task).collect();
+        spans.iter().for_each(|table| table.report_unused());
+        let neutral_offsets = match &job.settings.neutral {
+            NeutralSource::File(path) => Some(neutral::from_file(path.as_ref(), job)?),
+            _ => None,
+        };
+        let batch = Batch {
+            job,
+            basis,
+            neutral_offsets,
+            exports: self.output.exports(),
+            force: self.output.force,
+        };
+
+        let progress = Progress::new(&counted(tasks.len(), "video"), tasks.len());
+        let (mut analysed, mut kept, is_detailed) = (0, 0, tasks.len() <= MOST_DETAILED);
+        batch.run(
+            &tasks,
+            |_| progress.watch(self.to),
+            |task, outcome| {
+                let tell = |outcome| {
+                    match outcome {
+                        Outcome::Analysed(run) => {
+                            self.check(task, &run)?;
+                            analysed += 1;
+                            is_detailed
+                                .then(|| report::summary(&task.source.path, &task.folder, &run))
+                        }
+                        Outcome::Kept => {
+                            kept += 1;
+                            is_detailed.then(|| {
+                                report::line(format_args!(
+                                    "{}: already analysed in {}",
+                                    task.source.path.display(),
+                                    task.folder.display()
+                                ))
+                            })
+                        }
+                    };
+                    Ok(())
+                };
+                progress
+                    .bar
+                    .suspend(|| note(&task.source.path, outcome.and_then(tell)));
+            },
+        );
+        progress.bar.finish_and_clear();
+        let summarised = study::summarise(&self.out, names)?;
+        if tasks.len() > 1 && summarised > 0 {
+            report::line(format_args!(
+                "{}: {analysed} analysed, {kept} already done, {} not done; {:.1} s; {} in {}",
+                counted(tasks.len(), "video"),
+                tasks.len() - analysed - kept,
+                progress.bar.elapsed().as_secs_f64(),
+                counted(summarised, "recording"),
+                self.out.join("summary.csv").display()
+            ));
+        }
+        Ok(())
+    }
+
+    /// Tells what is odd about a run, and fails if it is not complete.
+    fn check(&self, task: &Task, run: &Run) -> Result<()> {
+        let path = task.source.path.display();
         if let Some(rate) = run
             .input
             .properties
             .assumed_fps
             .filter(|_| self.fps.is_none())
         {
-            let (path, rate) = (video.path.display(), rate as f32);
             report::line(format_args!(
-                "{path}: the stream has no times, so {rate} fps was assumed; --fps sets the rate"
+                "{path}: the stream has no times, so {} fps was assumed; --fps sets the rate",
+                rate as f32
             ));
         }
         if let Some(error) = &run.error {
@@ -109,10 +217,15 @@ impl Analyze {
                 "{error}; {} up to {:.2} s kept in {}",
                 counted(run.frames.total, "frame"),
                 run.frames.last_time,
-                folder.display()
+                task.folder.display()
             );
         }
-        report::summary(&video.path, &folder, &run);
+        if run.frames.lost > 0 {
+            report::line(format_args!(
+                "{path}: {} lost to damage midway; the others keep their true times",
+                counted(run.frames.lost, "frame")
+            ));
+        }
         Ok(())
     }
 
@@ -123,7 +236,7 @@ impl Analyze {
         mut note: impl FnMut(&Path, Result<()>),
     ) -> Result<()> {
         let bar = report::bar("pictures", Some(paths.len() as u64));
-        let counts = analyze_stills(paths, &self.out, job, |path, outcome| {
+        let counts = analyze_stills(paths, &self.out, job, self.output.force, |path, outcome| {
             if outcome.is_err() {
                 bar.suspend(|| note(path, outcome));
             }
@@ -131,7 +244,13 @@ impl Analyze {
             bar.inc(1);
         });
         bar.finish_and_clear();
-        let counts = counts?;
+        let Some(counts) = counts? else {
+            report::line(format_args!(
+                "{}: already analysed",
+                counted(paths.len(), "picture")
+            ));
+            return Ok(());
+        };
         if counts.pictures > 0 {
             report::line(format_args!(
                 "{} -> {}",

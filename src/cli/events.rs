@@ -1,10 +1,240 @@
 //! `facstream events`.
 
-#[derive(clap::Args)]
-pub struct Events {}
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::Args;
+use itertools::Itertools;
+use walkdir::WalkDir;
+
+use super::options::{self, EventOptions, OutputOptions, ThreadOptions};
+use super::report;
+use crate::export::run::{self, NeutralSource, Run, Settings};
+use crate::export::summary::Span;
+use crate::export::{scores, study};
+use crate::jpml::StoredModel;
+use crate::pipeline::{Job, Revision, in_parallel, neutral};
+use crate::video::ReadOptions;
+
+/// Interpret stored scores again and export them, without the video
+#[derive(Args)]
+#[command(after_help = "Settings that are not given stay as the run has them.
+
+Examples:
+  facstream events out/talk --export eaf,report
+  facstream events out --spans trials.csv
+  facstream events out -o strict --threshold 0.8 --min-duration 0.3s
+  facstream events out/talk --force --name 0=mother --rule 'duchenne = AU6 & AU12 for 0.5s'")]
+pub struct Events {
+    /// A run's folder, or a folder with runs anywhere below it
+    #[arg(required = true, value_name = "RUN_DIR")]
+    runs: Vec<PathBuf>,
+    /// Write new runs here, and leave the given ones as they are
+    #[arg(short, long = "output", value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Start from the default event settings, not from the run's
+    #[arg(long)]
+    reset: bool,
+    /// The run's model, if it is not the built-in one and --neutral names a photo or clip
+    #[arg(long, value_name = "FILE", requires = "neutral")]
+    model: Option<PathBuf>,
+    #[command(flatten)]
+    threads: ThreadOptions,
+    #[command(flatten)]
+    events: EventOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+/// One stored run, and where its revision goes.
+struct Task {
+    from: PathBuf,
+    to: PathBuf,
+    spans: Option<Vec<Span>>,
+    /// The folder whose summary is to list it, and its path from there.
+    study: Option<(PathBuf, PathBuf)>,
+}
 
 impl Events {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("this command is not built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let reading = ReadOptions {
+            threads: self.threads.apply()?,
+            stop: Some(options::stop_on_signal()?),
+            ..ReadOptions::default()
+        };
+        if let Err(error) = self.events.applied_to(Settings::default()) {
+            return Ok(report::wrong_usage(&error));
+        }
+        let (mut status, mut tasks, mut spans) =
+            (ExitCode::SUCCESS, Vec::new(), self.output.spans()?);
+        for given in &self.runs {
+            tasks.extend(self.find(given).unwrap_or_else(|error| {
+                status = report::failed(given, &error);
+                Vec::new()
+            }));
+        }
+        let mut tasks = tasks
+            .into_iter()
+            .unique_by(|task| task.from.canonicalize().ok())
+            .collect_vec();
+        if let Some(twice) = tasks.iter().map(|task| &task.to).duplicates().next() {
+            bail!(
+                "two of the runs would go to {}; give the folder that holds both",
+                twice.display()
+            );
+        }
+        if let Some(table) = &mut spans {
+            for task in &mut tasks {
+                task.spans = Run::read(&task.from)
+                    .ok()
+                    .map(|run| table.of(run.input.path.as_ref(), &task.from));
+            }
+            table.report_unused();
+        }
+        let studies = tasks
+            .iter()
+            .filter_map(|task| task.study.clone())
+            .into_group_map();
+        studies
+            .keys()
+            .try_for_each(|folder| study::check_ours(folder, self.output.force))?;
+
+        let bar = report::bar("runs", Some(tasks.len() as u64));
+        in_parallel(
+            tasks.iter().collect(),
+            reading,
+            |task| self.revise(task, reading),
+            |task, outcome| {
+                bar.suspend(|| match outcome {
+                    Ok(run) => report::revised(&task.from, &task.to, &run),
+                    Err(error) => status = report::failed(&task.from, &error),
+                });
+                bar.inc(1);
+            },
+        );
+        bar.finish_and_clear();
+        for (folder, runs) in studies {
+            study::summarise(&folder, runs)?;
+        }
+        study::refresh_above(&tasks.into_iter().map(|task| task.to).collect_vec())?;
+        reading.check_stop().map(|()| status)
     }
+
+    /// The runs at or below `given`.
+    fn find(&self, given: &Path) -> Result<Vec<Task>> {
+        let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0
+                || entry.file_type().is_dir() && entry.path().canonicalize().ok() != out
+        };
+        let mut tasks = Vec::new();
+        for entry in WalkDir::new(given)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
+            let from = entry
+                .map_err(|error| {
+                    error
+                        .into_io_error()
+                        .unwrap_or(std::io::ErrorKind::Other.into())
+                })?
+                .into_path();
+            if !from.join(run::FILE).exists() {
+                continue;
+            }
+            let (relative, within) = match from.strip_prefix(given)? {
+                below if below != Path::new("") => (below.to_owned(), Some(given)),
+                _ => (
+                    from.canonicalize()?.file_name().unwrap_or_default().into(),
+                    None,
+                ),
+            };
+            let to = self
+                .out
+                .as_ref()
+                .map_or_else(|| from.clone(), |out| out.join(&relative));
+            let study = self
+                .out
+                .as_deref()
+                .or(within)
+                .map(|study| (study.to_owned(), relative));
+            tasks.push(Task {
+                from,
+                to,
+                spans: None,
+                study,
+            });
+        }
+        ensure!(
+            !tasks.is_empty(),
+            "there is no run here; give a folder that facstream analyze or live wrote"
+        );
+        Ok(tasks)
+    }
+
+    fn revise(&self, task: &Task, reading: ReadOptions) -> Result<Run> {
+        let Task { from, to, .. } = task;
+        let mut run = Run::read(from)?;
+        let stored = run.settings.clone();
+        run.settings = self.events.applied_to(if self.reset {
+            stored.measuring_only()
+        } else {
+            stored.clone()
+        })?;
+        if self.events.neutral.is_some()
+            || (&stored.neutral, &stored.merged) != (&run.settings.neutral, &run.settings.merged)
+        {
+            run.neutral_offsets = match &run.settings.neutral {
+                NeutralSource::Auto | NeutralSource::Off => None,
+                NeutralSource::Span(span) => Some(neutral::from_span(
+                    &from.join(scores::FILE),
+                    *span,
+                    &run.settings.merged,
+                )?),
+                NeutralSource::File(_) if self.events.neutral.is_none() => run.neutral_offsets,
+                NeutralSource::File(path) => {
+                    let job = Job {
+                        model: &StoredModel::open(self.model.as_deref())?,
+                        settings: run.settings.clone(),
+                        reading,
+                    };
+                    Some(neutral::for_stored_run(path.as_ref(), from, &job)?)
+                }
+            };
+        }
+        if !self.output.force {
+            check_place(to, &run).map_err(|error| {
+                anyhow!("{error:#}; give another folder with -o, or --force to replace them")
+            })?;
+        }
+        let exports = &self.output.exports();
+        Revision {
+            from,
+            to,
+            exports,
+            spans: task.spans.clone(),
+            afresh: self.output.force,
+            reading,
+        }
+        .apply(run)
+    }
+}
+
+/// Fails if `folder` holds anything but this very run.
+fn check_place(folder: &Path, run: &Run) -> Result<()> {
+    if folder.join(run::FILE).exists() {
+        return Run::read(folder)?.check_same(run, folder);
+    }
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    let is_leftover = |entry: std::fs::DirEntry| {
+        entry.path().is_dir() || entry.path().extension() == Some("partial".as_ref())
+    };
+    ensure!(
+        entries.all(is_leftover),
+        "{} holds other files",
+        folder.display()
+    );
+    Ok(())
 }

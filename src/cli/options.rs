@@ -1,11 +1,16 @@
 //! Options that several commands share.
 
+mod interpreting;
+mod spans;
+
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use glam::Vec2;
+
+pub use interpreting::{EventOptions, OutputOptions, seconds};
 
 use crate::export::run::NeutralSource;
 use crate::face::select::Selection;

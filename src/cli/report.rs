@@ -3,7 +3,10 @@
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use anyhow::Error;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
@@ -37,39 +40,75 @@ pub fn bar(name: &str, length: Option<u64>) -> ProgressBar {
         .with_prefix(name.to_owned())
 }
 
-/// The progress of one video, by media time.
-pub struct VideoProgress<'a> {
-    path: &'a Path,
-    bar: Option<ProgressBar>,
+/// Says that an input failed, and returns the exit status for that.
+pub fn failed(input: &Path, error: &Error) -> ExitCode {
+    failure(format_args!("{}: {error:#}", input.display()));
+    ExitCode::FAILURE
 }
 
-impl<'a> VideoProgress<'a> {
-    pub fn new(path: &'a Path) -> Self {
-        Self { path, bar: None }
+/// Says that options do not fit together, and returns the exit status for that.
+pub fn wrong_usage(error: &Error) -> ExitCode {
+    failure(format_args!("{error:#}"));
+    ExitCode::from(2)
+}
+
+/// The progress of all videos of a call. Each counts alike, and moves on by its media time.
+pub struct Progress {
+    pub bar: ProgressBar,
+    frames: AtomicU64,
+}
+
+/// One video's part of the bar, which is filled when this is dropped.
+struct Part<'a> {
+    bar: &'a ProgressBar,
+    shown: u64,
+}
+
+impl Progress {
+    const STEPS: u64 = 1000;
+
+    pub fn new(name: &str, videos: usize) -> Self {
+        Self {
+            bar: bar(name, Some(videos as u64 * Self::STEPS)),
+            frames: AtomicU64::new(0),
+        }
     }
 
-    pub fn advance(&mut self, properties: &Properties, record: &FrameRecord) {
+    /// A function that takes the frames of one video, which is analysed up to `to` seconds.
+    pub fn watch(&self, to: Option<f64>) -> impl FnMut(&Properties, &FrameRecord) + use<'_> {
         const EVERY: u64 = 16;
-        let milliseconds = properties.duration.map(|seconds| (seconds * 1000.0) as u64);
-        let bar = self.bar.get_or_insert_with(|| {
-            bar(
-                &self.path.file_name().unwrap_or_default().to_string_lossy(),
-                milliseconds,
-            )
-        });
-        if record.index % EVERY == EVERY - 1 {
-            bar.set_message(format!(
-                "{:.0} frames/s",
-                record.index as f64 / bar.elapsed().as_secs_f64()
-            ));
-            bar.set_position(record.time.as_millis() as u64);
+        let mut part = Part {
+            bar: &self.bar,
+            shown: 0,
+        };
+        move |properties, record| {
+            if record.index % EVERY == EVERY - 1 {
+                let frames = self.frames.fetch_add(EVERY, Ordering::Relaxed) + EVERY;
+                self.bar.set_message(format!(
+                    "{:.0} frames/s",
+                    frames as f64 / self.bar.elapsed().as_secs_f64()
+                ));
+                let length = [properties.duration, to]
+                    .into_iter()
+                    .flatten()
+                    .fold(f64::INFINITY, f64::min);
+                part.show((record.time.as_secs_f64() / length * Self::STEPS as f64) as u64);
+            }
         }
     }
 }
 
-impl Drop for VideoProgress<'_> {
+impl Part<'_> {
+    fn show(&mut self, steps: u64) {
+        let more = steps.min(Progress::STEPS).saturating_sub(self.shown);
+        self.shown += more;
+        self.bar.inc(more);
+    }
+}
+
+impl Drop for Part<'_> {
     fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.show(Progress::STEPS);
     }
 }
 
@@ -105,6 +144,29 @@ pub fn summary(input: &Path, folder: &Path, run: &Run) {
         "  {:.2} s: {:.0} frames/s, {:.1} times real time",
         timings.total,
         frames.total as f64 / timings.total,
-        frames.last_time / timings.total
+        (frames.last_time - run.settings.from.unwrap_or(0.0)) / timings.total
+    ));
+}
+
+/// The line about a run that was interpreted again.
+pub fn revised(from: &Path, to: &Path, run: &Run) {
+    let place = if from == to {
+        String::new()
+    } else {
+        format!(" -> {}", to.display())
+    };
+    let note = if run.complete {
+        String::new()
+    } else {
+        format!(
+            "; the run was not complete, and ends at {:.2} s",
+            run.frames.last_time
+        )
+    };
+    line(format_args!(
+        "{}{place}: {}, {}{note}",
+        from.display(),
+        counted(run.faces.len(), "face"),
+        counted(run.events.values().sum::<usize>(), "event")
     ));
 }

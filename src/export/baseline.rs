@@ -7,9 +7,13 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::scores::Header;
+use crate::timeline::baseline::Baseline;
 
 /// The file's name in a run's folder.
 pub const FILE: &str = "baseline.json";
+
+/// A part of a live run keeps here the [`Baseline`] that it started from.
+pub const CARRIED: &str = "carried.json";
 
 const FORMAT: u32 = 1;
 
@@ -51,4 +55,25 @@ pub fn read(path: &Path, scores: &Header) -> Result<BTreeMap<u32, Vec<f32>>> {
     };
     ensure!(saved.people.values().all(fits), "the baseline is damaged");
     Ok(saved.people)
+}
+
+/// The baseline in a file such as [`CARRIED`].
+pub fn read_carried(path: &Path, scores: &Header) -> Result<Baseline> {
+    let baseline = serde_json::from_slice(&std::fs::read(path)?)?;
+    let lengths: Vec<usize> = match &baseline {
+        Baseline::Estimated | Baseline::Off => Vec::new(),
+        Baseline::ByPerson(fixed) => fixed.values().map(Vec::len).collect(),
+        Baseline::Running { fixed, learned } => fixed
+            .values()
+            .map(Vec::len)
+            .chain(learned.values().map(Vec::len))
+            .collect(),
+    };
+    ensure!(
+        lengths
+            .iter()
+            .all(|&length| length == scores.meaning.scores.len()),
+        "the baseline is damaged"
+    );
+    Ok(baseline)
 }

@@ -2,12 +2,15 @@
 
 pub mod baseline;
 pub mod events;
+mod formats;
 pub mod frames;
 pub mod overlay;
+mod report;
 mod row;
 pub mod run;
 pub mod scores;
 pub mod settings;
+pub mod study;
 pub mod summary;
 pub mod timeline;
 
@@ -16,14 +19,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-/// A format that a run can be exported in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Export {
-    Eaf,
-}
+pub use formats::{Export, Exporter};
 
 /// The message for a file that could not be written.
 pub fn unwritable(path: &Path) -> String {
@@ -50,4 +47,14 @@ pub fn replace_with(
     replace()
         .inspect_err(|_| drop(fs::remove_file(&partial)))
         .with_context(|| unwritable(path))
+}
+
+/// Removes a file or folder of ours, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
 }

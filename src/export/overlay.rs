@@ -10,7 +10,7 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Polyline, PrimitiveStyle, Rectangle};
 use embedded_graphics::text::{Baseline, Text};
 use glam::Vec2;
-use image::RgbImage;
+use image::{RgbImage, imageops};
 
 use crate::facs::Au;
 use crate::jpml::Meaning;
@@ -112,6 +112,21 @@ pub fn draw(
             canvas.bars(at + Point::new(MARGIN, MARGIN), meaning, reading, colour);
         }
     }
+}
+
+/// The picture at this size, between black bars if it has another shape.
+pub fn fitted(image: RgbImage, width: u32, height: u32) -> RgbImage {
+    if image.dimensions() == (width, height) {
+        return image;
+    }
+    let scaled = image::DynamicImage::from(image)
+        .resize(width, height, imageops::Triangle)
+        .into_rgb8();
+    let mut whole = RgbImage::new(width, height);
+    let [x, y] =
+        [width - scaled.width(), height - scaled.height()].map(|spare| i64::from(spare / 2));
+    imageops::replace(&mut whole, &scaled, x, y);
+    whole
 }
 
 /// The limit keeps sums of coordinates from overflowing, whatever a score file holds.

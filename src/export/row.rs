@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::run::Run;
+use super::run::{Run, Settings};
 
 /// A CSV writer with cells for our kinds of number.
 pub struct Table<W: Write> {
@@ -21,8 +21,13 @@ pub struct Table<W: Write> {
 
 impl<W: Write> Table<W> {
     pub fn new(out: W) -> Self {
+        Self::separated_by(b',', out)
+    }
+
+    pub fn separated_by(separator: u8, out: W) -> Self {
         Self {
             csv: csv::WriterBuilder::new()
+                .delimiter(separator)
                 .buffer_capacity(1 << 16)
                 .from_writer(out),
             row: csv::ByteRecord::new(),
@@ -33,15 +38,22 @@ impl<W: Write> Table<W> {
         }
     }
 
+    /// The table, adding the settings' offset to each time.
+    pub fn shifted(self, settings: &Settings) -> Self {
+        Self {
+            time_offset: settings.offset_microseconds(),
+            ..self
+        }
+    }
+
     /// A table with the run's time offset. Those of a live run end with `source` and `wall_time`.
     pub fn for_run(out: W, run: &Run) -> Self {
         Self {
-            time_offset: (run.settings.time_offset * 1e6).round() as i64,
             live: run
                 .live
                 .as_ref()
                 .map(|live| (live.source.clone(), live.wall_time_of_zero)),
-            ..Self::new(out)
+            ..Self::new(out).shifted(&run.settings)
         }
     }
 
@@ -83,9 +95,16 @@ impl<W: Write> Table<W> {
     }
 
     pub fn decimal(&mut self, value: impl Into<f64>, places: u32) {
-        self.scaled(
-            (value.into() * f64::from(10u32.pow(places))).round() as i64,
-            places,
+        self.cell.clear();
+        push_decimal(&mut self.cell, value.into(), places);
+        self.row.push_field(&self.cell);
+    }
+
+    /// Seconds, to the millisecond.
+    pub fn time_in_milliseconds(&mut self, time: Duration) {
+        self.decimal(
+            microseconds(time).saturating_add(self.time_offset) as f64 / 1e6,
+            3,
         );
     }
 
@@ -125,17 +144,37 @@ impl<W: Write> Table<W> {
     }
 
     fn scaled(&mut self, value: i64, places: u32) {
-        let (unit, mut digits) = (10u64.pow(places), itoa::Buffer::new());
         self.cell.clear();
-        self.cell.extend((value < 0).then_some(b'-'));
-        self.cell
-            .extend(digits.format(value.unsigned_abs() / unit).as_bytes());
-        self.cell.push(b'.');
-        // Adding the unit keeps the fraction's leading zeros.
-        self.cell
-            .extend(&digits.format(value.unsigned_abs() % unit + unit).as_bytes()[1..]);
+        push_scaled(&mut self.cell, value, places);
         self.row.push_field(&self.cell);
     }
+}
+
+/// Appends a number with so many decimal places.
+#[inline]
+pub fn push_decimal(text: &mut Vec<u8>, value: f64, places: u32) {
+    // Adding a half and cutting off spares a call to `round`, which older processors lack.
+    let scaled = value * f64::from(10u32.pow(places));
+    push_scaled(text, (scaled + 0.5f64.copysign(scaled)) as i64, places);
+}
+
+/// Appends `value` with a decimal point before its last `places` digits.
+#[inline]
+pub fn push_scaled(text: &mut Vec<u8>, value: i64, places: u32) {
+    let (mut rest, mut digits) = (value.unsigned_abs(), [b'.'; 24]);
+    let point = digits.len() - 1 - places as usize;
+    let mut start = digits.len();
+    while rest > 0 || start >= point {
+        start -= 1;
+        if start != point {
+            digits[start] = b'0' + (rest % 10) as u8;
+            rest /= 10;
+        }
+    }
+    if value < 0 {
+        text.push(b'-');
+    }
+    text.extend_from_slice(&digits[start..]);
 }
 
 /// `text`, behind `prefix` if a spreadsheet would take it for a formula.

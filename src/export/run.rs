@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Export;
@@ -175,6 +176,42 @@ impl Run {
             &folder.join(FILE),
             (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
         )
+    }
+
+    /// Fails, saying how, if this run in `folder` was not made as `wanted` is to be.
+    pub fn check_same(&self, wanted: &Self, folder: &Path) -> Result<()> {
+        let origin = |run: &Self| {
+            run.live
+                .as_ref()
+                .map(|live| (live.source.clone(), live.wall_time_of_zero))
+        };
+        let settings = self.settings.differences(&wanted.settings);
+        let is_same_input =
+            self.input.fingerprint == wanted.input.fingerprint && origin(self) == origin(wanted);
+        let differences = [
+            (!is_same_input, "another file".to_owned()),
+            (self.model != wanted.model, "another model".to_owned()),
+            (
+                !settings.is_empty(),
+                format!("other settings ({})", settings.join(", ")),
+            ),
+            (
+                settings.is_empty()
+                    && wanted.neutral_offsets.is_some()
+                    && self.neutral_offsets != wanted.neutral_offsets,
+                "another neutral face".to_owned(),
+            ),
+        ];
+        let found = differences
+            .into_iter()
+            .filter_map(|(differs, what)| differs.then_some(what))
+            .join(" and ");
+        ensure!(
+            found.is_empty(),
+            "{} holds results from {found}",
+            folder.display()
+        );
+        Ok(())
     }
 
     /// Forgets the frames that were counted.

@@ -59,6 +59,22 @@ impl Settings {
             .collect()
     }
 
+    /// The settings that the video was measured with, and the defaults for the rest.
+    pub fn measuring_only(&self) -> Self {
+        let Self { fps, from, to, .. } = *self;
+        Self {
+            selection: self.selection.clone(),
+            fps,
+            from,
+            to,
+            ..Self::default()
+        }
+    }
+
+    pub fn offset_microseconds(&self) -> i64 {
+        (self.time_offset * 1e6).round() as i64
+    }
+
     /// What exports call a person, or the whole picture.
     pub fn name_of(&self, face: Option<u32>) -> String {
         match face {

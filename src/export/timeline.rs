@@ -1,10 +1,12 @@
 //! A run's events, in the form that every export starts from.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
+use url::Url;
 
 use super::run::{Run, Settings};
 use crate::facs::{Au, Expression, Label};
@@ -219,25 +221,26 @@ impl Timeline<'_> {
             .filter(|path| !crate::video::is_still(path))
     }
 
-    /// The way from the run's folder to the video, which holds when both are moved together.
-    pub fn relative_video(&self) -> Option<PathBuf> {
-        let video = self.video()?;
-        let shared = video
-            .components()
-            .zip(self.home.components())
-            .take_while(|(one, other)| one == other)
-            .count();
-        let up = self
-            .home
-            .components()
-            .skip(shared)
-            .map(|_| Component::ParentDir);
-        Some(
-            [Component::CurDir]
-                .into_iter()
-                .chain(up)
-                .chain(video.components().skip(shared))
-                .collect(),
-        )
+    /// The video's URL relative to the run's folder, which holds when both are moved together, and
+    /// its absolute one.
+    pub fn video_links(&self) -> Option<[String; 2]> {
+        let video = Url::from_file_path(self.video()?).ok()?;
+        let relative = Url::from_directory_path(self.home)
+            .ok()?
+            .make_relative(&video)?;
+        let start = if relative.starts_with("../") {
+            ""
+        } else {
+            "./"
+        };
+        Some([format!("{start}{relative}"), video.into()])
+    }
+
+    /// The date for formats that demand one. A recording's is fixed, so that exports are repeatable.
+    pub fn date(&self) -> Timestamp {
+        self.run
+            .live
+            .as_ref()
+            .map_or(Timestamp::UNIX_EPOCH, |live| live.wall_time_of_zero)
     }
 }

@@ -1,12 +1,14 @@
-//! Sorts the paths of a call into videos and stills, and gives each video a folder.
+//! Sorts the paths of a call into videos and stills.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, anyhow};
+use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::export::run::Run;
-use crate::video::is_still;
+use crate::export::run;
+use crate::video::{Source, is_still};
 
 /// Inside a folder, only these are taken for video. A file that is named itself may be called anything.
 const VIDEO_EXTENSIONS: [&str; 27] = [
@@ -17,8 +19,8 @@ const VIDEO_EXTENSIONS: [&str; 27] = [
 
 /// A video, and its path below the folder that it was found in.
 pub struct Video {
-    pub path: PathBuf,
-    relative: PathBuf,
+    pub source: Source,
+    pub relative: PathBuf,
 }
 
 /// The inputs of one call, in a fixed order.
@@ -28,11 +30,15 @@ pub struct Inputs {
     pub stills: Vec<PathBuf>,
     /// Paths that could not be listed, and folders with nothing to analyse.
     pub failures: Vec<(PathBuf, Error)>,
+    /// By still, its path below the folder that it was found in.
+    relative: HashMap<PathBuf, PathBuf>,
 }
 
 impl Inputs {
-    /// Lists `paths`, folders included, but not the output folder `out` or hidden files within them.
-    pub fn find(paths: &[PathBuf], out: &Path) -> Self {
+    /// Lists `paths`, folders included, but not the output folder `out`, runs or hidden files within
+    /// them. With a `root`, each video is named by its path from there. Numbered stills are
+    /// videos if `has_sequences` is set.
+    pub fn find(paths: &[PathBuf], out: &Path, root: Option<&Path>, has_sequences: bool) -> Self {
         let (mut inputs, out) = (Self::default(), identity(out));
         for path in paths {
             if path.is_dir() {
@@ -44,15 +50,62 @@ impl Inputs {
                 );
             }
         }
+        if has_sequences {
+            inputs.gather_sequences();
+        }
+        inputs.videos = inputs
+            .videos
+            .into_iter()
+            .unique_by(|video| identity(&video.source.path))
+            .collect();
+        if let Some(root) = root {
+            inputs.name_from(root);
+        }
         inputs
+    }
+
+    fn gather_sequences(&mut self) {
+        let folders: HashMap<_, _> = (self.relative.iter())
+            .map(|(still, relative)| (still.parent(), relative))
+            .collect();
+        for source in Source::take_sequences(&mut self.stills) {
+            let relative = folders[&source.path.parent()].with_file_name(source.name());
+            self.videos.push(Video { source, relative });
+        }
+    }
+
+    fn name_from(&mut self, root: &Path) {
+        self.videos.retain_mut(|video| {
+            let path = video.source.path.with_file_name(video.source.name());
+            let below = std::path::absolute(&path)
+                .ok()
+                .zip(std::path::absolute(root).ok());
+            let below =
+                below.and_then(|(path, root)| Some(path.strip_prefix(root).ok()?.to_owned()));
+            let below = below.filter(|below| {
+                below.file_name().is_some() && !below.iter().any(|part| part == "..")
+            });
+            let outside = || {
+                (
+                    video.source.path.clone(),
+                    anyhow!("it is not below --root {}", root.display()),
+                )
+            };
+            self.failures.extend(below.is_none().then(outside));
+            below.map(|below| video.relative = below).is_some()
+        });
     }
 
     fn add_folder(&mut self, folder: &Path, out: &str) {
         let before = self.videos.len() + self.stills.len();
         let is_wanted = |entry: &walkdir::DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            entry.depth() == 0
-                || !(is_hidden || entry.file_type().is_dir() && identity(entry.path()) == out)
+            let is_results = || {
+                identity(entry.path()) == out
+                    || entry.path().join(run::FILE).exists()
+                        && entry.path().join(crate::export::scores::FILE).exists()
+            };
+            entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_results())
         };
         for entry in WalkDir::new(folder)
             .follow_links(true)
@@ -89,34 +142,14 @@ impl Inputs {
 
     fn add(&mut self, path: PathBuf, relative: PathBuf) {
         if is_still(&path) {
+            self.relative.insert(path.clone(), relative);
             self.stills.push(path)
         } else {
-            self.videos.push(Video { path, relative })
+            self.videos.push(Video {
+                source: Source::file(path),
+                relative,
+            })
         }
-    }
-}
-
-impl Video {
-    /// The video's run folder under `out`: its name without the extension, or with it if another
-    /// input has that folder, or with a number as well.
-    pub fn folder(&self, out: &Path) -> Result<PathBuf> {
-        const MOST_NAMESAKES: usize = 10_000;
-        let (named, identity) = (out.join(&self.relative), identity(&self.path));
-        let numbered =
-            (2..MOST_NAMESAKES).map(|number| named.with_added_extension(number.to_string()));
-        for folder in [named.with_extension(""), named.clone()]
-            .into_iter()
-            .chain(numbered)
-        {
-            let is_free = !folder.exists()
-                || folder
-                    .read_dir()
-                    .is_ok_and(|mut entries| entries.next().is_none());
-            if is_free || Run::read(&folder).is_ok_and(|run| run.input.path == identity) {
-                return Ok(folder);
-            }
-        }
-        bail!("{MOST_NAMESAKES} other inputs have this name")
     }
 }
 
@@ -130,7 +163,19 @@ fn is_video(path: &Path) -> bool {
 
 /// The one name of a file, however it is reached.
 pub fn identity(path: &Path) -> String {
-    path.canonicalize()
+    // A sequence's pattern is no file, but its folder is.
+    let beside = || {
+        Some(
+            std::path::absolute(path)
+                .ok()?
+                .parent()?
+                .canonicalize()
+                .ok()?
+                .join(path.file_name()?),
+        )
+    };
+    let resolved = path.canonicalize().ok().or_else(beside);
+    resolved
         .as_deref()
         .unwrap_or(path)
         .to_string_lossy()

@@ -1,6 +1,6 @@
 //! Feeds a video's frames through the measuring stages.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tracing::trace_span;
 
 use super::timed;
@@ -21,6 +21,7 @@ pub fn measure_video(
     mut take: impl FnMut(FrameRecord, VideoFrame) -> Result<()>,
 ) -> Result<()> {
     let mut measurer = Measurer::new(model, selection.clone());
+    let first_index = recording.first_index();
     loop {
         let next = timed(trace_span!("decode"), &mut timings.decode_wait, || {
             recording.next().transpose()
@@ -35,13 +36,25 @@ pub fn measure_video(
                 end.map(|_| false)
             }
         });
-        while let Some((record, frame)) =
+        while let Some((mut record, frame)) =
             timed(trace_span!("score"), &mut timings.score, || measurer.pop())
         {
+            record.index += first_index;
+            check_face_count(record.faces.len())?;
             take(record, frame)?;
         }
         if !has_more? {
             return Ok(());
         }
     }
+}
+
+/// Refuses a crowd at which the search gives up, since it would leave people out without a word.
+pub(super) fn check_face_count(faces: usize) -> Result<()> {
+    let most = crate::face::search::MAX_FACES - 1;
+    ensure!(
+        faces <= most,
+        "it shows more than {most} faces at once, which is the limit; choose among them with --max-faces or --region"
+    );
+    Ok(())
 }

@@ -9,7 +9,7 @@ use super::interpreting::merge_people;
 use super::{Job, measure_video};
 use crate::export::baseline;
 use crate::export::run::Timings;
-use crate::export::scores::ScoreReader;
+use crate::export::scores::{self, Header, ScoreReader};
 use crate::face::select::Selection;
 use crate::measure::measure_still;
 use crate::timeline::baseline::offsets_of_neutral;
@@ -20,7 +20,20 @@ pub type Offsets = BTreeMap<u32, Vec<f32>>;
 
 /// The baseline from a photo, a clip, or another run's folder or baseline.
 pub fn from_file(path: &Path, job: &Job) -> Result<Offsets> {
-    offsets_in(path, job)
+    for_scores(path, &job.header(), job)
+}
+
+/// The same for the run in `folder`, whose model need not be at hand for a saved baseline.
+pub fn for_stored_run(path: &Path, folder: &Path, job: &Job) -> Result<Offsets> {
+    for_scores(
+        path,
+        &ScoreReader::open(&folder.join(scores::FILE))?.header,
+        job,
+    )
+}
+
+fn for_scores(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
+    offsets_in(path, header, job)
         .and_then(usable)
         .with_context(|| format!("--neutral {}", path.display()))
 }
@@ -45,16 +58,20 @@ pub fn from_span(
         .with_context(|| format!("--neutral {from}-{to}"))
 }
 
-fn offsets_in(path: &Path, job: &Job) -> Result<Offsets> {
+fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
     if path.is_dir() {
-        return baseline::read(&path.join(baseline::FILE), &job.header());
+        return baseline::read(&path.join(baseline::FILE), header);
     }
     if path
         .extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     {
-        return baseline::read(path, &job.header());
+        return baseline::read(path, header);
     }
+    ensure!(
+        header.model == job.model.checksum,
+        "the run was made with another model; give that one with --model"
+    );
     // A region is in the pixels of the video, not of this file.
     let (model, selection) = (
         &job.model.model,

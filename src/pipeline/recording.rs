@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use crossbeam_channel::{Receiver, bounded};
 
-use super::{Basis, Job, RunWriter, measure_video, neutral};
-use crate::export::run::{Input, NeutralSource, Run, Timings};
+use super::{Batch, RunWriter, measure_video};
+use crate::export::run::{Run, Timings};
 use crate::measure::FrameRecord;
-use crate::video::{Properties, Recording};
+use crate::video::{Properties, ReadOptions, Recording, Source};
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
 const BATCH: usize = 8;
@@ -17,32 +17,24 @@ const QUEUE: usize = 8;
 /// Rows reach the disk at least this often, in media time.
 const FLUSH_PERIOD: Duration = Duration::from_secs(2);
 
-/// Analyses `input` into `folder`, calling `progress` for each frame.
+/// Analyses `source` into `folder` as the `run` that has no frames yet, calling `progress` for each.
 ///
 /// An input that cannot be opened is an error, and leaves nothing behind. One that fails midway
 /// keeps its rows, and gives a run that is not complete and says why.
-pub fn analyze_recording(
-    input: &Path,
+pub(super) fn analyze_recording(
+    source: &Source,
     folder: &Path,
-    job: &Job,
+    mut run: Run,
+    batch: &Batch,
+    reading: ReadOptions,
     mut progress: impl FnMut(&Properties, &FrameRecord),
 ) -> Result<Run> {
-    let _span = tracing::info_span!("recording", input = %input.display()).entered();
-    let start = Instant::now();
-    let recording = Recording::open(input, job.reading)?;
-    let properties = recording.properties().clone();
-    let described = Input {
-        path: super::inputs::identity(input),
-        bytes: input.metadata()?.len(),
-        fingerprint: Some(String::new()),
-        properties: properties.clone(),
-    };
-    let mut run = Run::new(job.model.checksum.clone(), job.settings.clone(), described);
-    if let NeutralSource::File(path) = &job.settings.neutral {
-        run.neutral_offsets = Some(neutral::from_file(Path::new(path), job)?);
-    }
-    let basis = Basis::new(job.header(), &job.settings)?;
-    let mut writer = RunWriter::create(folder, run, &basis)?;
+    let _span = tracing::info_span!("recording", input = %source.path.display()).entered();
+    let (start, job) = (Instant::now(), batch.job);
+    let recording = Recording::of(source, reading)?.between(job.settings.from, job.settings.to)?;
+    let (properties, mut lost) = (recording.properties().clone(), 0);
+    run.input.properties = properties.clone();
+    let mut writer = RunWriter::create(folder, run, batch.basis)?;
 
     let mut timings = Timings::default();
     let (sender, receiver) = bounded(QUEUE);
@@ -54,7 +46,8 @@ pub fn analyze_recording(
             &job.model.model,
             &job.settings.selection,
             &mut timings,
-            |record, _| {
+            |record, frame| {
+                lost += frame.lost_before;
                 progress(&properties, &record);
                 batch.push(record);
                 if batch.len() == BATCH {
@@ -71,6 +64,7 @@ pub fn analyze_recording(
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             .and(measured)
     });
+    writer.run.frames.lost = lost;
     let all = &mut writer.run.timings;
     (all.decode_wait, all.track, all.score) = (timings.decode_wait, timings.track, timings.score);
     all.total = start.elapsed().as_secs_f64();

@@ -1,20 +1,27 @@
 //! Analyses still pictures into one table.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::Job;
+use super::inputs::identity;
+use super::measuring::check_face_count;
 use crate::export::frames::FaceTable;
+use crate::export::{remove, replace_file};
+use crate::face::select::Selection;
 use crate::measure::{FaceRecord, measure_still};
 use crate::timeline::Refiner;
-use crate::video::Still;
+use crate::video::{Source, Still};
 
 /// Pictures per thread between writes.
 const BATCH: usize = 16;
+const TABLE: &str = "images.csv";
+const ORIGIN: &str = "images.json";
 
 /// What `images.csv` holds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,16 +31,80 @@ pub struct StillCounts {
     pub usable_faces: usize,
 }
 
+/// `images.json`: what `images.csv` was made from.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Origin {
+    format: u32,
+    complete: bool,
+    model: String,
+    selection: Selection,
+    /// The fingerprints of the pictures that have rows.
+    pictures: BTreeMap<String, String>,
+}
+
+impl Origin {
+    fn write(&self, out: &Path) -> Result<()> {
+        replace_file(&out.join(ORIGIN), &serde_json::to_vec_pretty(self)?)
+    }
+
+    /// Whether the table in `out` is this very one. Fails if it has rows that this one would not.
+    fn is_done(&self, out: &Path) -> Result<bool> {
+        if !out.join(TABLE).exists() {
+            return Ok(false);
+        }
+        let earlier = fs::read(out.join(ORIGIN))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let is_part = |earlier: &Self| {
+            (&earlier.model, &earlier.selection) == (&self.model, &self.selection)
+                && earlier
+                    .pictures
+                    .iter()
+                    .all(|(path, print)| self.pictures.get(path) == Some(print))
+        };
+        let refusal = || {
+            format!(
+                "{} holds results from other pictures or settings; --force replaces them",
+                out.join(TABLE).display()
+            )
+        };
+        Ok(earlier.filter(is_part).with_context(refusal)? == *self)
+    }
+}
+
 /// Writes `images.csv` into `out`, and tells `done` how each picture went. The table is replaced
-/// only if some picture was read.
+/// only if some picture was read. Unless `force` is set, one that is up to date is left alone, and
+/// then there are no counts.
 pub fn analyze_stills(
     paths: &[PathBuf],
     out: &Path,
     job: &Job,
+    force: bool,
     mut done: impl FnMut(&Path, Result<()>),
-) -> Result<StillCounts> {
+) -> Result<Option<StillCounts>> {
+    let fingerprint = |path: &PathBuf| {
+        Some((
+            identity(path),
+            Source::file(path.clone()).fingerprint().ok()?.1,
+        ))
+    };
+    let pictures: Vec<_> = paths.par_iter().map(fingerprint).collect();
+    let all_exist = pictures.iter().all(Option::is_some);
+    let mut origin = Origin {
+        format: 1,
+        complete: true,
+        model: job.model.checksum.clone(),
+        selection: job.settings.selection.clone(),
+        pictures: pictures.into_iter().flatten().collect(),
+    };
+    if !force && origin.is_done(out)? && all_exist {
+        return Ok(None);
+    }
     let model = &job.model.model;
-    let (path, partial) = (out.join("images.csv"), out.join("images.csv.partial"));
+    let (path, partial) = (
+        out.join(TABLE),
+        out.join(TABLE).with_added_extension("partial"),
+    );
     let unwritable = || format!("cannot write {}", path.display());
     let file = fs::create_dir_all(out).and_then(|()| File::create(&partial));
     let mut table = file
@@ -41,22 +112,17 @@ pub fn analyze_stills(
         .with_context(unwritable)?;
     let (mut refiner, mut counts) = (Refiner::new(&model.meaning), StillCounts::default());
     let measure = |path: &PathBuf| {
-        Ok(measure_still(
+        let faces = measure_still(
             model,
             &Still::open(path)?.picture(),
             &job.settings.selection,
-        ))
+        );
+        check_face_count(faces.len()).map(|()| faces)
     };
     for batch in paths.chunks(BATCH * rayon::current_num_threads()) {
-        let is_stopped = job
-            .reading
-            .stop
-            .is_some_and(|stop| stop.load(Ordering::Relaxed));
-        ensure!(
-            !is_stopped,
-            "interrupted; the rows so far are in {}",
-            partial.display()
-        );
+        job.reading
+            .check_stop()
+            .map_err(|error| anyhow!("{error}; the rows so far are in {}", partial.display()))?;
         for (path, faces) in batch.iter().zip(
             batch
                 .par_iter()
@@ -74,19 +140,19 @@ pub fn analyze_stills(
                 counts.pictures += 1;
                 counts.faces += faces.len();
                 counts.usable_faces += readings.iter().flatten().count();
+            } else {
+                origin.pictures.remove(&identity(path));
             }
             done(path, faces.map(drop));
         }
     }
-    table
-        .flush()
-        .and_then(|()| {
-            if counts.pictures > 0 {
-                fs::rename(&partial, &path)
-            } else {
-                fs::remove_file(&partial)
-            }
-        })
-        .with_context(unwritable)?;
-    Ok(counts)
+    table.flush().with_context(unwritable)?;
+    if counts.pictures == 0 {
+        return remove(&partial).map(|()| Some(counts));
+    }
+    origin.complete = false;
+    origin.write(out)?;
+    fs::rename(&partial, &path).with_context(unwritable)?;
+    origin.complete = true;
+    origin.write(out).map(|()| Some(counts))
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use tracing::trace_span;
 
@@ -15,7 +15,7 @@ use crate::export::frames::{self, FaceTable};
 use crate::export::run::{NeutralSource, Run};
 use crate::export::summary::{self, Tally};
 use crate::export::timeline::{Entry, Timeline};
-use crate::export::{baseline, replace_with, unwritable};
+use crate::export::{Exporter, baseline, replace_with, unwritable};
 use crate::measure::FrameRecord;
 use crate::timeline::baseline::Baseline;
 
@@ -23,10 +23,11 @@ use crate::timeline::baseline::Baseline;
 pub(super) struct Tables<'a> {
     basis: &'a Basis,
     pub interpretation: Interpretation<'a>,
-    files: Files,
+    files: Files<'a>,
 }
 
-struct Files {
+struct Files<'a> {
+    exporter: Exporter<'a>,
     folder: PathBuf,
     frames: FaceTable<File>,
     /// It has the events in the order of their ends, until it is replaced by a sorted one.
@@ -37,8 +38,8 @@ struct Files {
     end: Duration,
 }
 
-impl Files {
-    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
+impl<'a> Files<'a> {
+    fn create(folder: &Path, run: &Run, basis: &'a Basis) -> Result<Self> {
         let [frames, events] = [frames::FILE, events::FILE].map(|name| folder.join(name));
         Ok(Self {
             folder: folder.to_owned(),
@@ -49,6 +50,7 @@ impl Files {
                 .and_then(|file| EventTable::start(file, run))
                 .with_context(|| unwritable(&events))?,
             entries: Vec::new(),
+            exporter: Exporter::start(folder, run, &basis.meaning)?,
             tally: Tally::new(run),
             end: Duration::ZERO,
         })
@@ -60,12 +62,7 @@ impl Files {
 }
 
 impl<'a> Tables<'a> {
-    pub fn create(folder: &Path, run: &Run, basis: &'a Basis) -> Result<Self> {
-        let baseline = match (&run.neutral_offsets, &run.settings.neutral) {
-            (Some(people), _) => Baseline::ByPerson(people.clone()),
-            (None, NeutralSource::Off) => Baseline::Off,
-            (None, _) => Baseline::Estimated,
-        };
+    pub fn create(folder: &Path, run: &Run, basis: &'a Basis, baseline: Baseline) -> Result<Self> {
         Ok(Self {
             basis,
             interpretation: Interpretation::new(&basis.meaning, &run.settings, baseline)?,
@@ -112,6 +109,7 @@ impl<'a> Tables<'a> {
         self.drain(run)?;
         self.flush(run)?;
         let Files {
+            exporter,
             folder,
             entries,
             tally,
@@ -137,6 +135,7 @@ impl<'a> Tables<'a> {
                 tally.write(out, &timeline, true)
             })?;
         }
+        exporter.finish(&timeline, tally)?;
         baseline::write(
             &folder.join(baseline::FILE),
             &self.basis.header,
@@ -161,6 +160,7 @@ impl<'a> Tables<'a> {
             run.count(&frame.record);
             files.end = ends_at;
             files.tally.add(&frame, ends_at);
+            files.exporter.add(&frame, ends_at, run)?;
             timed(trace_span!("write"), &mut run.timings.write, || {
                 files
                     .frames
@@ -170,4 +170,27 @@ impl<'a> Tables<'a> {
         }
         Ok(())
     }
+}
+
+/// The baseline that the interpretation of the run in `folder` starts from.
+pub(super) fn baseline_of(run: &Run, folder: &Path, basis: &Basis) -> Result<Baseline> {
+    let carried = folder.join(baseline::CARRIED);
+    let is_as_recorded =
+        || Run::read(folder).is_ok_and(|stored| stored.settings.neutral == run.settings.neutral);
+    if carried.exists() && is_as_recorded() {
+        return baseline::read_carried(&carried, &basis.header)
+            .with_context(|| carried.display().to_string());
+    }
+    Ok(match (&run.neutral_offsets, &run.settings.neutral) {
+        (Some(people), _) => {
+            let fits = |offsets: &Vec<f32>| offsets.len() == basis.meaning.scores.len();
+            ensure!(
+                people.values().all(fits),
+                "the neutral_offsets in run.json are damaged"
+            );
+            Baseline::ByPerson(people.clone())
+        }
+        (None, NeutralSource::Off) => Baseline::Off,
+        (None, _) => Baseline::Estimated,
+    })
 }

@@ -4,13 +4,14 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 
 use super::interpreting::Basis;
 use super::neutral;
-use super::tables::Tables;
+use super::tables::{Tables, baseline_of};
 use crate::export::run::{NeutralSource, Run};
 use crate::export::scores::{self, ScoreReader, ScoreWriter};
-use crate::export::unwritable;
+use crate::export::{Export, baseline, events, frames, remove, summary, unwritable};
 use crate::measure::FrameRecord;
 use crate::timeline::Interpreter;
 
@@ -34,6 +35,7 @@ impl Stored {
     fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
         let _lock = lock(folder)?;
         run.write(folder)?;
+        remove_results(folder)?;
         let path = folder.join(scores::FILE);
         let scores =
             ScoreWriter::create(&path, &basis.header).with_context(|| unwritable(&path))?;
@@ -53,7 +55,7 @@ impl<'a> RunWriter<'a> {
     /// Starts `run` in `folder`, which is made if need be. `basis` must be of the run's settings.
     pub fn create(folder: &Path, run: Run, basis: &'a Basis) -> Result<Self> {
         let stored = Stored::create(folder, &run, basis)?;
-        let tables = Tables::create(folder, &run, basis)?;
+        let tables = Tables::create(folder, &run, basis, baseline_of(&run, folder, basis)?)?;
         Ok(Self {
             run,
             basis,
@@ -127,11 +129,37 @@ impl<'a> RunWriter<'a> {
             let path = folder.join(scores::FILE);
             run.neutral_offsets = Some(neutral::from_span(&path, *span, &run.settings.merged)?);
             run.reset_counts();
-            self.tables = Tables::create(folder, run, self.basis)?;
+            // What the provisional tables still buffer must not land in the new ones.
+            remove_results(folder)?;
+            self.tables = Tables::create(
+                folder,
+                run,
+                self.basis,
+                baseline_of(run, folder, self.basis)?,
+            )?;
             ScoreReader::open(&path)?.try_for_each(|record| self.tables.push(record?, run))?;
         }
         self.tables.finish(run, folder)
     }
+}
+
+/// Removes all that was made from a run's scores, so that nothing of an earlier run is left over.
+pub(super) fn remove_results(folder: &Path) -> Result<()> {
+    let tables = [
+        frames::FILE,
+        events::FILE,
+        summary::FILE,
+        summary::FILE_BY_SPAN,
+        baseline::FILE,
+    ];
+    let exports = Export::value_variants()
+        .iter()
+        .flat_map(|export| export.files());
+    let paths = tables.iter().chain(exports).map(|name| folder.join(name));
+    // A video called "bids" in a subfolder has its own run there.
+    paths
+        .filter(|path| !path.join(crate::export::run::FILE).exists())
+        .try_for_each(|path| remove(&path))
 }
 
 /// Makes a folder if need be, and keeps other runs of the program out of it until the result is

@@ -45,11 +45,25 @@ pub(super) fn nominal_rate(info: &gst_video::VideoInfo) -> Option<f64> {
         .filter(|fps| (0.001..=10_000.0).contains(fps))
 }
 
+/// RGB with no padding, as the `image` crate holds it. `stride` is three times the width.
+pub(super) fn packed_rgb(
+    width: u32,
+    height: u32,
+    stride: &[i32; 1],
+) -> gst_video::VideoInfoBuilder<'_> {
+    gst_video::VideoInfo::builder(VideoFormat::Rgb, width, height)
+        .stride(stride)
+        .offset(&[0])
+        .size(3 * width as usize * height as usize)
+}
+
 /// One frame of a video.
 pub struct VideoFrame {
     mapped: gst_video::VideoFrame<Readable>,
     orientation: Orientation,
     time: Duration,
+    /// How many frames that the file should hold just before this one could not be decoded.
+    pub lost_before: u64,
 }
 
 impl VideoFrame {
@@ -66,6 +80,7 @@ impl VideoFrame {
             mapped,
             orientation,
             time,
+            lost_before: 0,
         };
         frame.borrow()?;
         Ok(frame)
@@ -100,10 +115,8 @@ impl VideoFrame {
         sides.rotate_left(usize::from(quarter_turns % 2));
         let [width, height] = sides;
         let source = self.mapped.info();
-        let info = gst_video::VideoInfo::builder(VideoFormat::Rgb, width, height)
-            .stride(&[3 * width as i32])
-            .offset(&[0])
-            .size(3 * (width * height) as usize)
+        let stride = [3 * width as i32];
+        let info = packed_rgb(width, height, &stride)
             .fps(source.fps())
             .interlace_mode(source.interlace_mode())
             .build()?;

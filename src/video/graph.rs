@@ -8,19 +8,41 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded};
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSinkCallbacks};
 
 use super::frame::{orientation_of, readable_caps};
-use crate::picture::{self, Orientation};
+use super::ledger::Packet;
+use crate::picture::Orientation;
 
 /// Decoded frames that may wait for analysis.
 const QUEUE: usize = 4;
+/// Notes of packets that may wait. More than this are not checked for loss.
+const PACKETS: usize = 2048;
 /// How long a decoder gets to stop before it is left behind.
 const STOPPING: Duration = Duration::from_secs(2);
+
+/// The stream that is decoded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Video,
+    Sound,
+}
+
+impl Wanted {
+    fn is(self, caps: &gst::CapsRef) -> bool {
+        let kind = caps
+            .structure(0)
+            .and_then(|kind| kind.name().as_str().split('/').next());
+        matches!(
+            (self, kind),
+            (Self::Video, Some("video" | "image")) | (Self::Sound, Some("audio"))
+        )
+    }
+}
 
 /// What the pipeline sends, in stream order.
 pub enum Item {
@@ -39,7 +61,9 @@ pub struct Findings {
     pub refusal: OnceLock<String>,
     /// Where the longest stream has got to, in nanoseconds.
     pub streams_end: AtomicU64,
-    has_video: AtomicBool,
+    pub has_sound: AtomicBool,
+    is_linked: AtomicBool,
+    is_video_watched: AtomicBool,
 }
 
 /// A running pipeline, which stops when dropped.
@@ -47,33 +71,45 @@ pub struct Graph {
     pub pipeline: gst::Pipeline,
     pub items: Receiver<Item>,
     pub errors: Receiver<glib::Error>,
+    pub packets: Receiver<Packet>,
     pub findings: Arc<Findings>,
 }
 
 impl Graph {
     /// Starts decoding. With 0 `threads`, the decoder chooses.
-    pub fn start(path: &Path, threads: usize) -> Result<Self> {
+    pub fn start(path: &Path, threads: usize, wanted: Wanted) -> Result<Self> {
         gst::init().context("GStreamer does not start")?;
         let source = gst::Element::make_from_uri(
             gst::URIType::Src,
             &glib::filename_to_uri(std::path::absolute(path)?, None)?,
             None,
         )?;
-        let (decoder, converter) = (make("decodebin")?, make("videoconvert")?);
+        let decoder = make("decodebin")?;
+        let converter = make(if wanted == Wanted::Video {
+            "videoconvert"
+        } else {
+            "audioconvert"
+        })?;
         // Hardware decoders have too few buffers to lend, and their pixels differ between machines.
         decoder.set_property("force-sw-decoders", true);
-        converter.set_property_from_str("dither", "none");
         let (item_sender, items) = bounded(QUEUE);
         let sink = sink(move |item| item_sender.send(item).is_ok());
+        match wanted {
+            Wanted::Video => converter.set_property_from_str("dither", "none"),
+            Wanted::Sound => sink.set_caps(Some(
+                &"audio/x-raw,format=F32LE,layout=interleaved,channels=[1,2]".parse()?,
+            )),
+        }
         let pipeline = gst::Pipeline::new();
         pipeline.add_many([&source, &decoder, &converter, sink.upcast_ref()])?;
         source.link(&decoder)?;
         converter.link(&sink)?;
 
         let findings = Arc::new(Findings::default());
-        choose_elements(&decoder, &findings);
-        tune_elements(&pipeline, &findings, threads);
-        link_streams(&decoder, &converter, &findings);
+        let (packet_sender, packets) = bounded(PACKETS);
+        choose_elements(&decoder, &findings, wanted);
+        tune_elements(&pipeline, &findings, threads, packet_sender);
+        link_streams(&decoder, &converter, &findings, wanted);
         let (error_sender, errors) = bounded(1);
         pipeline
             .bus()
@@ -92,6 +128,7 @@ impl Graph {
             pipeline,
             items,
             errors,
+            packets,
             findings,
         })
     }
@@ -162,13 +199,8 @@ pub fn sink(deliver: impl Fn(Item) -> bool + Clone + Send + Sync + 'static) -> A
     sink
 }
 
-fn is_video(caps: &gst::CapsRef) -> bool {
-    caps.structure(0)
-        .is_some_and(|kind| kind.name().starts_with("video/") || kind.name().starts_with("image/"))
-}
-
-/// Leaves all but video undecoded, and refuses playlists and oversized pictures.
-fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
+/// Leaves all but the wanted stream undecoded, and refuses playlists and oversized pictures.
+fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wanted) {
     let choices = glib::Type::from_name("GstAutoplugSelectResult")
         .and_then(glib::EnumClass::with_type)
         .expect("decodebin registers this type");
@@ -191,7 +223,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
         } else {
             side("width")
                 .zip(side("height"))
-                .and_then(|(width, height)| picture::check_size(width, height).err())
+                .and_then(|(width, height)| super::check_frame_size(width, height).err())
                 .map(|error| error.to_string())
         };
         let choice = match refusal {
@@ -199,7 +231,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
                 shared.refusal.set(refusal).ok();
                 "skip"
             }
-            None if factory.has_type(gst::ElementFactoryType::DECODER) && !is_video(&caps) => {
+            None if factory.has_type(gst::ElementFactoryType::DECODER) && !wanted.is(&caps) => {
                 "expose"
             }
             None => "try",
@@ -211,7 +243,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
         let caps = values[2]
             .get::<gst::Caps>()
             .ok()
-            .filter(|caps| is_video(caps))?;
+            .filter(|caps| Wanted::Video.is(caps))?;
         let refusal = format!(
             "no GStreamer plug-in that is installed reads its video ({})",
             caps.structure(0)?.name()
@@ -221,7 +253,12 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>) {
     });
 }
 
-fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: usize) {
+fn tune_elements(
+    pipeline: &gst::Pipeline,
+    findings: &Arc<Findings>,
+    threads: usize,
+    packets: Sender<Packet>,
+) {
     let findings = findings.clone();
     pipeline.connect_deep_element_added(move |_, _, element| {
         let Some(factory) = element.factory() else {
@@ -239,13 +276,17 @@ fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: us
             findings.decoder.set(name).ok();
         } else if factory.klass().contains("Demux") && !factory.klass().contains("Metadata") {
             findings.demuxer.set(name).ok();
-            let findings = findings.clone();
-            element.connect_pad_added(move |_, pad| watch_stream_end(pad, findings.clone()));
+            let (findings, packets) = (findings.clone(), packets.clone());
+            element.connect_pad_added(move |_, pad| watch_packets(pad, findings.clone(), &packets));
         }
     });
 }
 
-fn watch_stream_end(pad: &gst::Pad, findings: Arc<Findings>) {
+/// Notes how far a demuxed stream gets and, for the first video stream, each packet.
+fn watch_packets(pad: &gst::Pad, findings: Arc<Findings>, packets: &Sender<Packet>) {
+    let is_video =
+        pad.name().starts_with("video") && !findings.is_video_watched.swap(true, Ordering::Relaxed);
+    let packets = is_video.then(|| packets.clone());
     pad.add_probe(gst::PadProbeType::BUFFER, move |_, info| {
         if let Some(buffer) = info.buffer()
             && let Some(start) = buffer.pts().or(buffer.dts())
@@ -254,14 +295,28 @@ fn watch_stream_end(pad: &gst::Pad, findings: Arc<Findings>) {
             findings
                 .streams_end
                 .fetch_max(end.nseconds(), Ordering::Relaxed);
+            if let (Some(packets), Some(stamp)) = (&packets, buffer.pts()) {
+                let after_break = buffer.flags().contains(gst::BufferFlags::DISCONT);
+                packets
+                    .try_send(Packet {
+                        stamp: stamp.into(),
+                        after_break,
+                    })
+                    .ok();
+            }
         }
         gst::PadProbeReturn::Ok
     });
 }
 
-/// Sends the first video stream to the converter. The others are drained, so that the demuxer
+/// Sends the first wanted stream to the converter. The others are drained, so that the demuxer
 /// reads on to the end of the longest.
-fn link_streams(decoder: &gst::Element, converter: &gst::Element, findings: &Arc<Findings>) {
+fn link_streams(
+    decoder: &gst::Element,
+    converter: &gst::Element,
+    findings: &Arc<Findings>,
+    wanted: Wanted,
+) {
     let (shared, input) = (
         findings.clone(),
         converter
@@ -270,17 +325,20 @@ fn link_streams(decoder: &gst::Element, converter: &gst::Element, findings: &Arc
     );
     decoder.connect_pad_added(move |decoder, pad| {
         let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
-        if is_video(&caps) && pad.link(&input).is_ok() {
-            shared.has_video.store(true, Ordering::Relaxed);
+        shared
+            .has_sound
+            .fetch_or(Wanted::Sound.is(&caps), Ordering::Relaxed);
+        if wanted.is(&caps) && pad.link(&input).is_ok() {
+            shared.is_linked.store(true, Ordering::Relaxed);
         } else if let Err(error) = drain(decoder, pad) {
             tracing::debug!("a stream stays unlinked: {error:#}");
         }
     });
     let shared = findings.clone();
     decoder.connect_no_more_pads(move |decoder| {
-        if !shared.has_video.load(Ordering::Relaxed) {
+        if !shared.is_linked.load(Ordering::Relaxed) {
             shared.refusal.set("it has no video stream".to_owned()).ok();
-            gst::element_error!(decoder, gst::StreamError::WrongType, ["no video stream"]);
+            gst::element_error!(decoder, gst::StreamError::WrongType, ["no such stream"]);
         }
     });
 }

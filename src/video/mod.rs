@@ -3,20 +3,41 @@
 //! Nothing outside this module knows GStreamer.
 
 mod clock;
+mod encode;
 mod frame;
 mod graph;
+mod ledger;
 pub mod live;
+mod matrix;
 mod recording;
+mod sequence;
+mod source;
 mod still;
+mod stream;
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+pub use encode::Encoder;
 pub use frame::VideoFrame;
 pub use recording::{Properties, ReadOptions, Recording};
+pub use source::Source;
 pub use still::{Still, is_still};
+
+/// The most pixels in a frame. It is 8K, as a decoder holds dozens of frames at once.
+const MAX_FRAME: [usize; 2] = [8192, 4352];
+
+fn check_frame_size(width: usize, height: usize) -> Result<()> {
+    crate::picture::check_size(width, height)?;
+    let [most_wide, most_high] = MAX_FRAME;
+    ensure!(
+        width * height <= most_wide * most_high,
+        "the picture is {width}x{height}; the limit for video is the area of {most_wide}x{most_high}"
+    );
+    Ok(())
+}
 
 /// Refuses what no decoder could read, with a plainer message than a decoder gives.
 fn check_file(path: &Path) -> Result<()> {

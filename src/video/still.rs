@@ -25,37 +25,10 @@ pub struct Still {
 impl Still {
     /// Decodes a picture, by its content and not its name. An error gives the cause, not the path.
     pub fn open(path: &Path) -> Result<Self> {
-        super::check_file(path)?;
-        let unreadable = "not a readable picture";
-        let mut reader = ImageReader::open(path)?.with_guessed_format()?;
-        let mut limits = Limits::default();
-        limits.max_alloc = Some(MAX_DECODED_BYTES);
-        reader.limits(limits.clone());
-        let mut decoder = reader.into_decoder().context(unreadable)?;
-        let (width, height) = decoder.dimensions();
-        picture::check_size(width as usize, height as usize)?;
-        limits
-            .reserve(decoder.total_bytes())
-            .context("the picture would take more than 1 GB of memory")?;
-        let (mirrored, quarter_turns) = match decoder.orientation().context(unreadable)? {
-            Exif::NoTransforms => (false, 0),
-            Exif::Rotate90 => (false, 1),
-            Exif::Rotate180 => (false, 2),
-            Exif::Rotate270 => (false, 3),
-            Exif::FlipHorizontal => (true, 0),
-            Exif::Rotate270FlipH => (true, 1),
-            Exif::FlipVertical => (true, 2),
-            Exif::Rotate90FlipH => (true, 3),
-        };
-        let luma = DynamicImage::from_decoder(decoder)
-            .context(unreadable)?
-            .into_luma8();
+        let (image, orientation) = decode(path)?;
         Ok(Self {
-            luma,
-            orientation: Orientation {
-                mirrored,
-                quarter_turns,
-            },
+            luma: image.into_luma8(),
+            orientation,
         })
     }
 
@@ -65,4 +38,37 @@ impl Still {
             .expect("its size was checked")
             .shown_as(self.orientation, 1.0)
     }
+}
+
+/// A picture as it is stored, and how its EXIF tag says to show it.
+pub(super) fn decode(path: &Path) -> Result<(DynamicImage, Orientation)> {
+    super::check_file(path)?;
+    let unreadable = "not a readable picture";
+    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(MAX_DECODED_BYTES);
+    reader.limits(limits.clone());
+    let mut decoder = reader.into_decoder().context(unreadable)?;
+    let (width, height) = decoder.dimensions();
+    picture::check_size(width as usize, height as usize)?;
+    limits
+        .reserve(decoder.total_bytes())
+        .context("the picture would take more than 1 GB of memory")?;
+    let (mirrored, quarter_turns) = match decoder.orientation().context(unreadable)? {
+        Exif::NoTransforms => (false, 0),
+        Exif::Rotate90 => (false, 1),
+        Exif::Rotate180 => (false, 2),
+        Exif::Rotate270 => (false, 3),
+        Exif::FlipHorizontal => (true, 0),
+        Exif::Rotate270FlipH => (true, 1),
+        Exif::FlipVertical => (true, 2),
+        Exif::Rotate90FlipH => (true, 3),
+    };
+    Ok((
+        DynamicImage::from_decoder(decoder).context(unreadable)?,
+        Orientation {
+            mirrored,
+            quarter_turns,
+        },
+    ))
 }

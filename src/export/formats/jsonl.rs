@@ -1,0 +1,136 @@
+//! JSON lines: `frames.jsonl` has a line per frame, and `events.jsonl` a line per event.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::export::row::{microseconds, push_decimal, push_scaled};
+use crate::export::run::Run;
+use crate::export::timeline::Timeline;
+use crate::jpml::Meaning;
+use crate::measure::FaceRecord;
+use crate::timeline::{Interpreted, Reading};
+
+pub const FRAMES: &str = "frames.jsonl";
+
+/// Writes frames. They hold only numbers and our own words, so they are put together directly,
+/// which is several times as fast as a serialiser.
+pub struct Frames<'a> {
+    out: BufWriter<File>,
+    meaning: &'a Meaning,
+    /// The text before each AU's probability.
+    au_starts: Vec<String>,
+    line: Vec<u8>,
+}
+
+impl<'a> Frames<'a> {
+    pub fn create(folder: &Path, meaning: &'a Meaning) -> io::Result<Self> {
+        let start = |(position, (_, au))| {
+            format!("{}\"{au}\":{{\"p\":", if position == 0 { "" } else { "," })
+        };
+        Ok(Self {
+            out: BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?),
+            meaning,
+            au_starts: meaning.aus().enumerate().map(start).collect(),
+            line: Vec::new(),
+        })
+    }
+
+    pub fn add(&mut self, frame: &Interpreted, run: &Run) -> io::Result<()> {
+        self.line.clear();
+        write!(
+            self.line,
+            "{{\"type\":\"frame\",\"frame\":{},\"time\":",
+            frame.record.index
+        )?;
+        push_scaled(&mut self.line, shifted(frame.record.time, run), 6);
+        self.text(",\"faces\":[");
+        for (position, (face, reading)) in
+            frame.record.faces.iter().zip(&frame.readings).enumerate()
+        {
+            self.text(if position == 0 { "{" } else { ",{" });
+            self.face(face)?;
+            if let Some(reading) = reading {
+                self.reading(reading)?;
+            }
+            self.text("}");
+        }
+        self.text("]}\n");
+        self.out.write_all(&self.line)
+    }
+
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
+    fn face(&mut self, face: &FaceRecord) -> io::Result<()> {
+        write!(self.line, "\"face\":{},\"status\":", face.number)?;
+        match &face.scores {
+            Ok(_) => self.text("\"ok\""),
+            Err(reason) => write!(self.line, "\"unreliable\",\"reason\":\"{}\"", reason.name())?,
+        }
+        let (bounds, pose) = (face.shape.bounds(), face.pose);
+        self.number(",\"confidence\":", face.confidence, 3);
+        self.number(",\"x\":", bounds.min.x, 1);
+        self.number(",\"y\":", bounds.min.y, 1);
+        self.number(",\"width\":", bounds.size().x, 1);
+        self.number(",\"height\":", bounds.size().y, 1);
+        self.number(",\"yaw\":", pose.yaw, 1);
+        self.number(",\"pitch\":", pose.pitch, 1);
+        self.number(",\"roll\":", pose.roll, 1);
+        Ok(())
+    }
+
+    fn reading(&mut self, reading: &Reading) -> io::Result<()> {
+        self.text(",\"aus\":{");
+        for (position, au) in reading.aus.iter().enumerate() {
+            self.line.extend(self.au_starts[position].as_bytes());
+            self.number("", au.probability, 4);
+            self.number(",\"r\":", au.intensity, 3);
+            self.text(if au.present { ",\"c\":1}" } else { ",\"c\":0}" });
+        }
+        write!(self.line, "}},\"blink\":{}", reading.blink)?;
+        for ((_, au), &difference) in self.meaning.asymmetries().zip(&reading.asymmetries) {
+            write!(self.line, ",\"{au}_lr\":")?;
+            self.number("", difference, 2);
+        }
+        if let Some((expression, probabilities)) = reading.expression {
+            write!(self.line, ",\"expression\":\"{expression}\"")?;
+            self.number(",\"p_expression\":", probabilities[expression as usize], 4);
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, text: &str) {
+        self.line.extend_from_slice(text.as_bytes());
+    }
+
+    fn number(&mut self, before: &str, value: f32, places: u32) {
+        self.text(before);
+        push_decimal(&mut self.line, value.into(), places);
+    }
+}
+
+pub fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
+    for entry in timeline.entries {
+        let [onset, apex, offset] =
+            [entry.onset, entry.apex, entry.offset].map(|time| shifted(time, timeline.run));
+        let seconds = |microseconds: i64| microseconds as f64 / 1e6;
+        let event = json!({
+            "type": "event", "face": entry.face, "name": timeline.run.settings.name_of(entry.face),
+            "kind": entry.topic.kind(), "label": timeline.label(entry.topic),
+            "onset": seconds(onset), "apex": seconds(apex), "offset": seconds(offset), "duration": seconds(offset - onset),
+            "peak": (f64::from(entry.peak) * 1000.0).round() / 1000.0, "truncated": entry.truncated,
+        });
+        serde_json::to_writer(&mut *out, &event)?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn shifted(time: Duration, run: &Run) -> i64 {
+    microseconds(time).saturating_add(run.settings.offset_microseconds())
+}

@@ -1,0 +1,129 @@
+//! Analyses many videos at once, and leaves alone what is already done.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use itertools::Itertools;
+
+use super::inputs::identity;
+use super::neutral::Offsets;
+use super::recording::analyze_recording;
+use super::revising::{Revision, render_overlay};
+use super::{Basis, Job, in_parallel};
+use crate::export::Export;
+use crate::export::run::{self, Input, Run};
+use crate::export::summary::Span;
+use crate::measure::FrameRecord;
+use crate::video::{Properties, ReadOptions, Source};
+
+/// One video of a study.
+pub struct Task {
+    pub source: Source,
+    pub folder: PathBuf,
+    /// None keeps the spans that its run has.
+    pub spans: Option<Vec<Span>>,
+}
+
+/// What became of a video that could be opened.
+pub enum Outcome {
+    /// The run says whether it is complete.
+    Analysed(Box<Run>),
+    /// It was complete already, and got any exports that it lacked.
+    Kept,
+}
+
+/// What is done to each video of one call.
+pub struct Batch<'a> {
+    pub job: &'a Job<'a>,
+    pub basis: &'a Basis,
+    /// From the file that `--neutral` names.
+    pub neutral_offsets: Option<Offsets>,
+    pub exports: BTreeSet<Export>,
+    /// Whether to analyse again whatever is there.
+    pub force: bool,
+}
+
+impl Batch<'_> {
+    /// Works through the tasks, one on each core. `watch` gives each a function that sees its
+    /// frames, and `done` hears of each as it ends.
+    pub fn run<W: FnMut(&Properties, &FrameRecord)>(
+        &self,
+        tasks: &[Task],
+        watch: impl Fn(&Task) -> W + Sync,
+        done: impl FnMut(&Task, Result<Outcome>),
+    ) {
+        let cores = rayon::current_num_threads();
+        let workers = cores.min(tasks.len());
+        let threads = if workers > 1 {
+            cores / workers
+        } else {
+            self.job.reading.threads
+        };
+        let reading = ReadOptions {
+            threads,
+            ..self.job.reading
+        };
+        // The largest go first, so that no core is left alone with one at the end.
+        let size = |task: &&Task| Reverse(task.source.path.metadata().map_or(0, |file| file.len()));
+        let tasks = tasks.iter().sorted_by_cached_key(size).collect();
+        in_parallel(
+            tasks,
+            reading,
+            |task| self.one(task, reading, watch(task)),
+            done,
+        );
+    }
+
+    fn one(
+        &self,
+        task: &Task,
+        reading: ReadOptions,
+        progress: impl FnMut(&Properties, &FrameRecord),
+    ) -> Result<Outcome> {
+        let Task {
+            source,
+            folder,
+            spans,
+        } = task;
+        let (bytes, fingerprint) = source.fingerprint()?;
+        let input = Input {
+            path: identity(&source.path),
+            bytes,
+            fingerprint: Some(fingerprint),
+            properties: Properties::default(),
+        };
+        let mut run = Run::new(
+            self.job.model.checksum.clone(),
+            self.job.settings.clone(),
+            input,
+        );
+        run.neutral_offsets.clone_from(&self.neutral_offsets);
+        run.exports.clone_from(&self.exports);
+        run.spans = spans.clone().unwrap_or_default();
+        if !self.force && folder.join(run::FILE).exists() {
+            let mut earlier = Run::read(folder)?;
+            earlier
+                .check_same(&run, folder)
+                .map_err(|error| anyhow!("{error}; --force replaces them"))?;
+            if earlier.complete {
+                earlier.input.path = run.input.path;
+                let revision = Revision {
+                    from: folder,
+                    to: folder,
+                    exports: &self.exports,
+                    spans: spans.clone(),
+                    afresh: false,
+                    reading,
+                };
+                return revision.apply(earlier).map(|_| Outcome::Kept);
+            }
+        }
+        let run = analyze_recording(source, folder, run, self, reading, progress)?;
+        if run.complete && run.exports.contains(&Export::Overlay) {
+            render_overlay(source, folder, &run, self.basis, reading)?;
+        }
+        Ok(Outcome::Analysed(Box::new(run)))
+    }
+}

@@ -1,0 +1,86 @@
+//! Numbered pictures as the frames of a video.
+
+use std::collections::btree_map;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use gstreamer as gst;
+use gstreamer_video::{self as gst_video, VideoFormat, VideoInfo};
+
+use super::frame::packed_rgb;
+use super::{Properties, Source, VideoFrame, still};
+
+/// Numbers further apart than this are not those of neighbouring frames.
+const LONGEST_STEP: u64 = 100_000;
+
+/// A picture's time comes from its number, so a missing one leaves a gap.
+pub struct Sequence {
+    pictures: btree_map::IntoIter<u64, PathBuf>,
+    first: u64,
+    last: Option<u64>,
+    fps: f64,
+    duration: f64,
+}
+
+impl Sequence {
+    pub fn new(source: &Source, fps: Option<f64>) -> Result<Self> {
+        gst::init().context("GStreamer does not start")?;
+        let fps = fps.context("pictures have no times; give --fps")?;
+        let numbers = || source.pictures.keys().copied();
+        let (first, last) = numbers()
+            .next()
+            .zip(numbers().next_back())
+            .context("it has no pictures")?;
+        let duration = ((last - first) as f64 + 1.0) / fps;
+        Ok(Self {
+            pictures: source.pictures.clone().into_iter(),
+            first,
+            last: None,
+            fps,
+            duration,
+        })
+    }
+
+    pub fn describe(&self, first: &VideoFrame) -> Properties {
+        Properties {
+            fps: Some(self.fps),
+            assumed_fps: Some(self.fps),
+            duration: Some(self.duration),
+            ..first.properties()
+        }
+    }
+
+    pub fn receive(&mut self) -> Result<Option<VideoFrame>> {
+        let Some((number, path)) = self.pictures.next() else {
+            return Ok(None);
+        };
+        let step = self.last.replace(number).map_or(1, |last| number - last);
+        ensure!(
+            step <= LONGEST_STEP,
+            "{} is not numbered like the next frame",
+            path.display()
+        );
+        let time = Duration::from_secs_f64((number - self.first) as f64 / self.fps);
+        let mut frame = read(&path, time).with_context(|| path.display().to_string())?;
+        frame.lost_before = step - 1;
+        Ok(Some(frame))
+    }
+}
+
+fn read(path: &Path, time: Duration) -> Result<VideoFrame> {
+    let (image, orientation) = still::decode(path)?;
+    let (width, height) = (image.width(), image.height());
+    super::check_frame_size(width as usize, height as usize)?;
+    let (rgb, yuv) = (
+        packed_rgb(width, height, &[3 * width as i32]).build()?,
+        VideoInfo::builder(VideoFormat::Y444, width, height).build()?,
+    );
+    let source = gst::Buffer::from_slice(image.into_rgb8().into_raw());
+    let mut converted = gst::Buffer::with_size(yuv.size())?;
+    gst_video::VideoConverter::new(&rgb, &yuv, None)?.frame_ref(
+        &gst_video::VideoFrameRef::from_buffer_ref_readable(&source, &rgb)?,
+        &mut gst_video::VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &yuv)?,
+    );
+    VideoFrame::new(converted, &yuv, orientation, time)
+}
