@@ -33,9 +33,9 @@ for tier to tiers
   intervals = Get number of intervals: tier
   for interval to intervals
     label$ = Get label of interval: tier, interval
-    from = Get start time of interval: tier, interval
+    since = Get start time of interval: tier, interval
     till = Get end time of interval: tier, interval
-    appendInfoLine: name$, tab$, label$, tab$, from, tab$, till
+    appendInfoLine: name$, tab$, label$, tab$, since, tab$, till
   endfor
 endfor
 """
@@ -55,7 +55,12 @@ def expected(shift=0.0):
     """Person, label, onset and offset of each event. A leading ' keeps a cell from being run."""
     with open(FOLDER / "events.csv", newline="", encoding="utf-8") as table:
         return [
-            (name_of(row["face"]), row["label"].removeprefix("'"), float(row["onset"]) + shift, float(row["offset"]) + shift)
+            (
+                name_of(row["face"]),
+                row["label"].removeprefix("'"),
+                float(row["onset"]) + shift,
+                float(row["offset"]) + shift,
+            )
             for row in csv.DictReader(table)
         ]
 
@@ -63,7 +68,7 @@ def expected(shift=0.0):
 def compare(reader, found, wanted):
     found, wanted = sorted(found), sorted(wanted)
     assert len(found) == len(wanted), (reader, found, wanted)
-    for one, other in zip(found, wanted):
+    for one, other in zip(found, wanted, strict=True):
         assert one[:2] == other[:2] and one[2] < one[3], (reader, one, other)
         assert max(abs(one[2] - other[2]), abs(one[3] - other[3])) < 0.0011, (reader, one, other)
     print(f"{reader}: {len(found)} events")
@@ -96,7 +101,9 @@ def check_boris():
     assert project_functions.check_project_integrity(project, "hh:mm:ss", path) == ""
     subjects = [subject["name"] for subject in project["subjects_conf"].values()]
     codes = [behaviour["code"] for behaviour in project["behaviors_conf"].values()]
-    is_loaded, message, database = db_functions.load_aggregated_events_in_db(project, subjects, list(project["observations"]), codes)
+    is_loaded, message, database = db_functions.load_aggregated_events_in_db(
+        project, subjects, list(project["observations"]), codes
+    )
     assert is_loaded, message
     rows = database.execute("SELECT subject, behavior, start, stop FROM aggregated_events")
     compare("BORIS", map(tuple, rows), expected(TO_PLAYER))
@@ -105,24 +112,38 @@ def check_boris():
 def check_textgrid():
     path = FOLDER / "events.TextGrid"
     grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=True)
-    rows = [(tier.name, label, start, end) for tier in grid.tiers for start, end, label in tier.entries]
+    rows = [
+        (tier.name, label, start, end) for tier in grid.tiers for start, end, label in tier.entries
+    ]
     for tier in grid.tiers:
-        assert [0, *(it.end for it in tier.entries)] == [*(it.start for it in tier.entries), grid.maxTimestamp]
+        assert [0, *(it.end for it in tier.entries)] == [
+            *(it.start for it in tier.entries),
+            grid.maxTimestamp,
+        ]
     with tempfile.TemporaryDirectory() as scratch:
         script = Path(scratch, "read.praat")
         script.write_text(PRAAT_SCRIPT)
         lines = output("praat", "--no-pref-files", "--run", script, path).splitlines()
     for reader, intervals in [("praatio", rows), ("Praat", [line.split("\t") for line in lines])]:
-        found = [(tier.removeprefix(f"{label}@"), label, float(start), float(end)) for tier, label, start, end in intervals if label]
+        found = [
+            (tier.removeprefix(f"{label}@"), label, float(start), float(end))
+            for tier, label, start, end in intervals
+            if label
+        ]
         compare(reader, found, expected(TO_PLAYER))
 
 
 def check_vtt():
     def seconds(time):
-        return sum(float(part) * unit for part, unit in zip(time.split(":"), (3600, 60, 1)))
+        return sum(
+            float(part) * unit for part, unit in zip(time.split(":"), (3600, 60, 1), strict=True)
+        )
 
     cues = webvtt.read(str(FOLDER / "events.vtt"))
-    found = [(html.unescape(cue.voice), html.unescape(cue.text), seconds(cue.start), seconds(cue.end)) for cue in cues]
+    found = [
+        (html.unescape(cue.voice), html.unescape(cue.text), seconds(cue.start), seconds(cue.end))
+        for cue in cues
+    ]
     compare("webvtt-py", found, expected(TO_PLAYER))
 
 
@@ -131,13 +152,23 @@ def check_bids():
     (path,) = (FOLDER / "bids").rglob("*_events.tsv")
     table = pd.read_csv(path, sep="\t", keep_default_na=False)
     assert not (table == "").any(axis=None)
-    found = [(row.person.removeprefix("'"), row.trial_type.removeprefix("'"), row.onset, row.onset + row.duration) for row in table.itertuples()]
+    found = [
+        (
+            row.person.removeprefix("'"),
+            row.trial_type.removeprefix("'"),
+            row.onset,
+            row.onset + row.duration,
+        )
+        for row in table.itertuples()
+    ]
     compare("BIDS", found, expected())
 
 
 def check_jsonl():
     events = map(json.loads, (FOLDER / "events.jsonl").read_text().splitlines())
-    compare("JSON", [(it["name"], it["label"], it["onset"], it["offset"]) for it in events], expected())
+    compare(
+        "JSON", [(it["name"], it["label"], it["onset"], it["offset"]) for it in events], expected()
+    )
     assert len(pd.read_json(FOLDER / "frames.jsonl", lines=True)) == RUN["frames"]["total"]
 
 
@@ -146,10 +177,27 @@ def check_openface():
     found, step = [], 1 / RUN["input"]["fps"]
     for path in (FOLDER / "openface").iterdir():
         assert len(pd.read_csv(path)) == RUN["frames"]["total"]
-        events = exploface.get_detections(pd.read_csv(path), uncertainty_threshold=0, smooth_time_threshold=0, time_threshold=-1, skip_seconds_at_end=0)
-        found += [(name_of(path.stem[4:]), row.au, row.start, row.end + step) for row in events.itertuples()]
+        events = exploface.get_detections(
+            pd.read_csv(path),
+            uncertainty_threshold=0,
+            smooth_time_threshold=0,
+            time_threshold=-1,
+            skip_seconds_at_end=0,
+        )
+        found += [
+            (name_of(path.stem[4:]), row.au, row.start, row.end + step)
+            for row in events.itertuples()
+        ]
     compare("exploface", found, [event for event in expected() if event[1].startswith("AU")])
 
 
-for check in (check_eaf, check_boris, check_textgrid, check_vtt, check_bids, check_jsonl, check_openface):
+for check in (
+    check_eaf,
+    check_boris,
+    check_textgrid,
+    check_vtt,
+    check_bids,
+    check_jsonl,
+    check_openface,
+):
     check()

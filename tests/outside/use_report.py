@@ -12,7 +12,14 @@ from playwright.sync_api import sync_playwright
 
 FOLDER = Path(sys.argv[1]).resolve()
 RUN = json.loads((FOLDER / "run.json").read_text())
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 # The fastest of several, with the pixels read back so that the drawing is really done.
 TIME_REDRAW = """Math.min(...[1, 2, 3, 4, 5].map(() => {
   const start = performance.now();
@@ -28,7 +35,9 @@ with sync_playwright() as playwright:
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("request", lambda it: it.url.startswith(("file:", "data:")) or faults.append(it.url))
     page.goto((FOLDER / "report.html").as_uri())
-    load_ms = page.evaluate("performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd")
+    load_ms = page.evaluate(
+        "performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd"
+    )
     assert page.inner_text("h1") == FOLDER.name
     for name in RUN["settings"]["names"].values():
         assert name in page.inner_text("#summary"), name
