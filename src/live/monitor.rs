@@ -31,7 +31,11 @@ pub fn run(source: &Source, out: Publisher, plan: &Plan) {
             plan,
             out,
             measurer: Measurer::causal(&plan.model.model, plan.settings.selection.clone()),
-            searcher: Searcher::start(scope, plan.settings.selection.min_face),
+            searcher: Searcher::start(
+                scope,
+                plan.settings.selection.min_face,
+                plan.feed.full_speed,
+            ),
             interpreter: CausalInterpreter::new(
                 meaning,
                 plan.baseline(&plan.neutral, Default::default()),
@@ -134,8 +138,7 @@ impl Monitor<'_> {
             self.resume(&frame);
         }
         self.last = Moment::new(frame.time(), frame.captured);
-        self.searcher
-            .hand_over(self.measurer.tracker(), self.plan.feed.full_speed);
+        self.searcher.hand_over(self.measurer.tracker());
         self.measurer.push(frame);
         let (mut record, frame) = self
             .measurer

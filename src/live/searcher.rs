@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::thread::Scope;
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
@@ -11,21 +12,30 @@ use crate::face::scout::{Request, Scout};
 use crate::face::tracker::{Frame, Tracker};
 use crate::video::live::LiveFrame;
 
+/// A search starts this long after its frame's messages were sent. Otherwise it may take the core
+/// from the threads that deliver them, for a whole time slice.
+const GIVING_WAY: Duration = Duration::from_millis(2);
+
 /// Runs one search at a time. Its thread ends when it is dropped.
 pub struct Searcher {
     requests: Sender<(Arc<LiveFrame>, Request)>,
     results: Receiver<Vec<Fit>>,
     is_busy: bool,
+    waits: bool,
 }
 
 impl Searcher {
-    pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, min_face: f32) -> Self {
+    /// With `waits`, each search is waited for at the next frame, however long it takes.
+    pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, min_face: f32, waits: bool) -> Self {
         let ((requests, asked), (answers, results)) =
             (bounded::<(Arc<LiveFrame>, Request)>(1), bounded(1));
         let model = FaceModel::shipped();
         scope.spawn(move || {
             let mut scout = Scout::new(min_face);
             asked.into_iter().try_for_each(|(frame, request)| {
+                if !waits {
+                    std::thread::sleep(GIVING_WAY);
+                }
                 answers
                     .send(scout.search(model, &frame.picture(), &request))
                     .ok()
@@ -35,13 +45,13 @@ impl Searcher {
             requests,
             results,
             is_busy: false,
+            waits,
         }
     }
 
-    /// Gives the tracker the result of a search that has ended. With `waits`, one that is under
-    /// way is waited for.
-    pub fn hand_over(&mut self, tracker: &mut Tracker<Arc<LiveFrame>>, waits: bool) {
-        let found = if waits && self.is_busy {
+    /// Gives the tracker the result of a search that has ended.
+    pub fn hand_over(&mut self, tracker: &mut Tracker<Arc<LiveFrame>>) {
+        let found = if self.waits && self.is_busy {
             self.results.recv().ok()
         } else {
             self.results.try_recv().ok()
