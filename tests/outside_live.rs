@@ -90,7 +90,10 @@ fn the_dashboard_works_in_a_browser() {
 fn twenty_outages_are_recorded_and_leak_nothing() {
     let mut server = Server::start(0);
     let (port, out) = (server.port, tempfile::tempdir().unwrap());
-    let mut run = Running::start(live(&format!("desk={} -o", rtsp::address(port))).arg(out.path()));
+    let mut command = live(&format!("desk={} -o", rtsp::address(port)));
+    // New threads touch new arenas of glibc's until there are 8 for each core, which adds
+    // megabytes at random and would hide a leak.
+    let mut run = Running::start(command.arg(out.path()).env("MALLOC_ARENA_MAX", "1"));
     run.until_smile();
     let (mut waits, mut usage) = (Vec::new(), Vec::new());
     for outage in 0..20 {
@@ -127,18 +130,15 @@ fn twenty_outages_are_recorded_and_leak_nothing() {
         ],
         [20, 20]
     );
-    // Idle pool threads come and go, so the least of several readings is compared.
-    for (figure, allowed) in [1, 0, 6000].into_iter().enumerate() {
-        let least = |readings: &[[u64; 3]]| {
-            readings
-                .iter()
-                .map(|reading| reading[figure])
-                .min()
-                .unwrap()
-        };
+    // A thread or descriptor may be caught as it comes or goes, so medians are compared.
+    for (figure, allowed) in [0, 0, 2000].into_iter().enumerate() {
+        let [early, late] = [3, 15].map(|from| {
+            let mut readings: [u64; 5] = std::array::from_fn(|index| usage[from + index][figure]);
+            *readings.select_nth_unstable(2).1
+        });
         assert!(
-            least(&usage[16..]) <= least(&usage[4..8]) + allowed,
-            "figure {figure} grew"
+            late <= early + allowed,
+            "figure {figure} grew from {early} to {late}"
         );
     }
 }
