@@ -16,18 +16,17 @@ use jiff::Timestamp;
 
 use super::Plan;
 use super::message::{Body, Message, Publisher};
+use crate::export::baseline::CARRIED;
 use crate::export::run::{Gap, Input, LivePart, NeutralSource, Run};
 use crate::export::{replace_file, unwritable};
 use crate::measure::FrameRecord;
 use crate::pipeline::RunWriter;
 use crate::pipeline::neutral::Offsets;
-use crate::timeline::Interpreter;
 use crate::timeline::baseline::Learned;
 use crate::video::Properties;
 
 /// A source's gaps and alerts, beside its parts.
 const LOG: &str = "log.jsonl";
-const CARRIED: &str = "carried.json";
 /// The disk may stall for a minute at 30 fps before anything is lost.
 const QUEUE: usize = 2048;
 const FLUSH_PERIOD: Duration = Duration::from_millis(200);
@@ -232,6 +231,7 @@ impl<'a> Parts<'a> {
         let folder =
             new_folder(&self.folder, wall_time).with_context(|| unwritable(&self.folder))?;
         let baseline = plan.baseline(&self.neutral, self.learned.clone());
+        // The writer starts from this file, as `events` will.
         replace_file(&folder.join(CARRIED), &serde_json::to_vec(&baseline)?)?;
         let mut run = Run::new(
             plan.model.checksum.clone(),
@@ -248,8 +248,7 @@ impl<'a> Parts<'a> {
             dropped: 0,
             gaps: Vec::new(),
         });
-        let mut writer = RunWriter::create(&folder, run, &plan.basis)?;
-        *writer.interpreter() = Interpreter::new(&plan.basis.meaning, baseline);
+        let writer = RunWriter::create(&folder, run, &plan.basis)?;
         self.out
             .notice(format_args!("writing {}", folder.display()));
         Ok(Part {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::{Analysis, number, read_json, sample, succeed};
+use crate::common::{Analysis, facstream, number, read_csv, read_json, sample, succeed};
 use crate::running::{Running, float, live, long_sample, of_type, parse_lines, parts};
 
 #[test]
@@ -46,7 +46,7 @@ fn a_file_played_live_gives_the_smile_of_analyze() {
 }
 
 #[test]
-fn parts_hold_every_frame_carry_baselines() {
+fn parts_hold_every_frame_carry_baselines_and_can_be_exported() {
     let out = tempfile::tempdir().unwrap();
     succeed(
         live("--full-speed --part 1.99 -o")
@@ -74,6 +74,18 @@ fn parts_hold_every_frame_carry_baselines() {
         runs[1].spans("AU12")[0].0,
         "the smile goes on in the second part"
     );
+    for (folder, before) in folders.iter().zip(&runs) {
+        succeed(facstream().arg("events").arg(folder).args([
+            "--export",
+            "eaf,boris,textgrid,vtt,bids,jsonl,openface,report",
+        ]));
+        let after = Analysis::read(folder);
+        assert!(
+            after.frames == before.frames && after.events == before.events,
+            "{}",
+            folder.display()
+        );
+    }
 }
 
 #[test]
@@ -116,6 +128,15 @@ fn a_killed_run_can_be_read_up_to_its_last_moments() {
     ];
     println!("scores.bin and frames.csv were {behind:.2?} s behind");
     assert!(behind[0] < 1.0 && behind[1] < 1.8, "{behind:?}");
+    // The status may say that the run was cut short.
+    crate::common::outcome(facstream().arg("events").arg(folder));
+    assert_eq!(
+        number(
+            read_csv(&folder.join("frames.csv")).last().unwrap(),
+            "frame"
+        ),
+        stored.index as f64
+    );
 }
 
 #[test]
