@@ -65,12 +65,12 @@ def expected(shift=0.0):
         ]
 
 
-def compare(reader, found, wanted):
+def compare(reader, found, wanted, within=0.0011):
     found, wanted = sorted(found), sorted(wanted)
     assert len(found) == len(wanted), (reader, found, wanted)
     for one, other in zip(found, wanted, strict=True):
         assert one[:2] == other[:2] and one[2] < one[3], (reader, one, other)
-        assert max(abs(one[2] - other[2]), abs(one[3] - other[3])) < 0.0011, (reader, one, other)
+        assert max(abs(one[2] - other[2]), abs(one[3] - other[3])) < within, (reader, one, other)
     print(f"{reader}: {len(found)} events")
 
 
@@ -173,7 +173,7 @@ def check_jsonl():
 
 
 def check_openface():
-    """exploface ends an event at its last active frame, one frame before ours."""
+    """exploface rounds times to 10 ms, and ends an event one frame before ours."""
     found, step = [], 1 / RUN["input"]["fps"]
     for path in (FOLDER / "openface").iterdir():
         assert len(pd.read_csv(path)) == RUN["frames"]["total"]
@@ -185,10 +185,15 @@ def check_openface():
             skip_seconds_at_end=0,
         )
         found += [
-            (name_of(path.stem[4:]), row.au, row.start, row.end + step)
+            (name_of(path.stem[4:]), row.feature, row.start, row.end + step)
             for row in events.itertuples()
         ]
-    compare("exploface", found, [event for event in expected() if event[1].startswith("AU")])
+    compare(
+        "exploface",
+        found,
+        [event for event in expected() if event[1].startswith("AU")],
+        within=0.0056,
+    )
 
 
 for check in (
