@@ -63,6 +63,8 @@ pub struct Findings {
     pub streams_end: AtomicU64,
     pub has_sound: AtomicBool,
     is_linked: AtomicBool,
+    /// Whether an element has warned since the last video packet.
+    has_warned: AtomicBool,
     is_video_watched: AtomicBool,
 }
 
@@ -110,7 +112,7 @@ impl Graph {
         choose_elements(&decoder, &findings, wanted);
         tune_elements(&pipeline, &findings, threads, packet_sender);
         link_streams(&decoder, &converter, &findings, wanted);
-        let (error_sender, errors) = bounded(1);
+        let ((error_sender, errors), shared) = (bounded(1), findings.clone());
         pipeline
             .bus()
             .expect("a pipeline has a bus")
@@ -119,6 +121,10 @@ impl Graph {
                     tracing::debug!(debug = ?error.debug(), "{}", error.error());
                     // The first error is the cause; the rest follow from it.
                     error_sender.try_send(error.error()).ok();
+                }
+                // This is the only sign that tsdemux gives of missing packets.
+                if message.type_() == gst::MessageType::Warning {
+                    shared.has_warned.store(true, Ordering::Relaxed);
                 }
                 gst::BusSyncReply::Drop
             });
@@ -296,7 +302,8 @@ fn watch_packets(pad: &gst::Pad, findings: Arc<Findings>, packets: &Sender<Packe
                 .streams_end
                 .fetch_max(end.nseconds(), Ordering::Relaxed);
             if let (Some(packets), Some(stamp)) = (&packets, buffer.pts()) {
-                let after_break = buffer.flags().contains(gst::BufferFlags::DISCONT);
+                let after_break = findings.has_warned.swap(false, Ordering::Relaxed)
+                    || buffer.flags().contains(gst::BufferFlags::DISCONT);
                 packets
                     .try_send(Packet {
                         stamp: stamp.into(),

@@ -135,6 +135,24 @@ fn numbered_pictures_are_a_video() {
 }
 
 #[test]
+fn frames_lost_midway_are_reported() {
+    let home = folder_with(&[]);
+    let video = home.path().join("damaged.ts");
+    ffmpeg(&[&sample()], &format!("{FAST} -g 1"), &video);
+    let mut bytes = fs::read(&video).unwrap();
+    let middle = bytes.len() / 376 * 188;
+    bytes.drain(middle..middle + middle / 1880 * 188);
+    fs::write(&video, bytes).unwrap();
+    assert!(
+        outcome(&mut call(home.path(), "analyze damaged.ts -o out"))
+            .stderr
+            .contains("lost to damage")
+    );
+    let run = Analysis::read(&home.path().join("out/damaged"));
+    assert_eq!(run.run["frames"]["lost"], 120 - run.times().len());
+}
+
+#[test]
 fn a_renamed_playlist_opens_no_connection() {
     let (home, server) = (
         folder_with(&[]),
