@@ -44,7 +44,7 @@ pub struct Rule {
 enum Subject {
     NoFace,
     NoUsableFace,
-    EachFace(Condition),
+    Condition(Condition),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -77,7 +77,7 @@ enum Comparison {
 impl Rule {
     /// Whether it is about each face, and not about the picture.
     pub fn is_about_faces(&self) -> bool {
-        matches!(self.subject, Subject::EachFace(_))
+        matches!(self.subject, Subject::Condition(_))
     }
 }
 

@@ -53,7 +53,7 @@ pub fn rule(text: &str) -> Result<Rule> {
             if let Some(extra) = parser.0.first() {
                 bail!("expected &, | or \"for 0.5s\" before \"{extra}\"");
             }
-            Subject::EachFace(condition)
+            Subject::Condition(condition)
         }
     };
     Ok(Rule {

@@ -62,7 +62,7 @@ impl Watcher {
             bail!("two rules are named {name}");
         }
         for rule in rules {
-            if let Subject::EachFace(condition) = &rule.subject {
+            if let Subject::Condition(condition) = &rule.subject {
                 check(condition, meaning).with_context(|| format!("rule {}", rule.name))?;
             }
         }
@@ -107,7 +107,7 @@ impl Watcher {
             match &rule.subject {
                 Subject::NoFace => holding.extend(whole(record.faces.is_empty())),
                 Subject::NoUsableFace => holding.extend(whole(usable().next().is_none())),
-                Subject::EachFace(condition) => {
+                Subject::Condition(condition) => {
                     holding.extend(usable().filter_map(|(face, reading)| {
                         let strength = self.strength(condition, reading, face.pose)?;
                         Some(((index, Some(face.number)), strength))
