@@ -133,11 +133,17 @@ impl<'a, F: Frame> Measurer<'a, F> {
             (self.has_ended || self.tracker.is_full()).then(|| self.tracker.pop())??;
         let (model, picture, time) = (self.model, tracked.frame.picture(), tracked.frame.time());
         let mut sightings = std::mem::take(&mut tracked.sightings);
+        let mut passed_over: Vec<u64> = sightings
+            .iter()
+            .filter(|sighting| sighting.holds())
+            .map(|sighting| sighting.track)
+            .collect();
         self.selection.apply(&mut sightings, &self.followed);
         self.followed = sightings.iter().map(|sighting| sighting.track).collect();
-        let numbered = self
-            .roster
-            .number(&sightings, time, |track| self.tracker.coming(track));
+        passed_over.retain(|track| !self.followed.contains(track));
+        let numbered = self.roster.number(&sightings, &passed_over, time, |track| {
+            self.tracker.coming(track)
+        });
         let mut faces: Vec<FaceRecord> = (sightings
             .into_par_iter()
             .zip(numbered)

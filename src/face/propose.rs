@@ -5,6 +5,8 @@
 //! a few windows in a thousand to a small perceptron. The stage is built for recall; what it
 //! proposes is aligned and checked before it counts as a face.
 
+use std::cell::Cell;
+
 use glam::{Affine2, Vec2};
 use itertools::izip;
 use pulp::{Simd, WithSimd};
@@ -181,6 +183,14 @@ impl WithSimd for Filtering<'_> {
                             simd.max_f32s(*margin, simd.sub_f32s(sum, simd.splat_f32s(threshold)));
                     }
                 }
+                if simd.reduce_max_f32s(
+                    margins
+                        .into_iter()
+                        .fold(margins[0], |most, margin| simd.max_f32s(most, margin)),
+                ) < 0.0
+                {
+                    continue;
+                }
                 for (x, &margin) in (x..across).zip(bytemuck::cast_slice::<_, f32>(&margins)) {
                     if margin >= 0.0 {
                         passed.push((x, y));
@@ -197,12 +207,23 @@ pub fn window(picture: &Picture, placement: Affine2) -> [u8; WINDOW] {
     Cells::under(picture, placement, [1, 1]).window(0, 0)
 }
 
+thread_local! {
+    // The buffer of the last cells. Mapping a fresh one for each tile cost as much as filtering it.
+    static SPARE: Cell<Vec<f32>> = const { Cell::new(Vec::new()) };
+}
+
 /// Normalised cells, 0 to 255: for each row of nodes, one run per direction.
 struct Cells {
     values: Vec<f32>,
     run: usize,
     /// Where each of a window's features lies, from its first.
     offsets: [usize; WINDOW],
+}
+
+impl Drop for Cells {
+    fn drop(&mut self) {
+        SPARE.set(std::mem::take(&mut self.values));
+    }
 }
 
 impl Cells {
@@ -225,7 +246,8 @@ impl Cells {
     fn normalised(planes: &Planes) -> Self {
         let [across, down] = planes.size();
         let (inner, run) = (across - 2 * SPACING, across + LANES);
-        let mut values = vec![0.0; down * DIRECTIONS * run];
+        let mut values = SPARE.take();
+        values.resize(values.len().max(down * DIRECTIONS * run), 0.0);
         let mut energy = vec![0.0f32; across * down];
         for (y, (row, energy)) in izip!(
             values.chunks_exact_mut(DIRECTIONS * run),
@@ -233,10 +255,11 @@ impl Cells {
         )
         .enumerate()
         {
-            for (direction, run) in row.chunks_exact_mut(run).enumerate() {
-                for (value, energy, cell) in izip!(run, &mut *energy, planes.row(y)) {
-                    *value = cell[direction];
-                    *energy += cell[direction];
+            for (x, (cell, energy)) in planes.row(y).iter().zip(energy).enumerate() {
+                // Summing in turn keeps this a plain loop; vectorised, it becomes slow gathers.
+                for (direction, value) in cell.iter().enumerate() {
+                    row[direction * run + x] = *value;
+                    *energy += value;
                 }
             }
         }

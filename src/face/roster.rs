@@ -4,6 +4,7 @@
 //! A wrong merge spoils two people's data unseen, while a split can be mended by hand, so doubt
 //! means a new number. What is remembered lives in memory and ends with the recording.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::inspect::Looks;
@@ -16,6 +17,8 @@ const LEAD: f32 = 0.1;
 /// Someone who was at the same place this recently needs this much less.
 const RECENTLY: Duration = Duration::from_secs(3);
 const SAME_SEAT: f32 = 0.08;
+/// How long a half-hidden face may go without a number.
+const BENEFIT_OF_DOUBT: Duration = Duration::from_millis(500);
 /// Looks less alike than this are kept as another view of the person.
 const SAME_VIEW: f32 = 0.75;
 const MAX_VIEWS: usize = 12;
@@ -29,6 +32,8 @@ struct Person {
     views: Vec<Looks>,
     seen_at: Duration,
     place: Rect,
+    /// The numbers of those seen in the same frame, who are surely other people.
+    companions: BTreeSet<u32>,
 }
 
 /// The people seen so far.
@@ -36,17 +41,20 @@ struct Person {
 pub struct Roster {
     people: Vec<Person>,
     count: u32,
+    /// Tracks that have no number yet, and since when.
+    unsure: Vec<(u64, Duration)>,
 }
 
 impl Roster {
     /// For each sighting of a frame, the person's number and whether their track had it before.
-    /// `coming` gives a track's next sightings.
+    /// `passed_over` has the tracks in view that were not chosen; `coming` gives a track's next sightings.
     ///
     /// A lost fit gets no number if its person has just been found elsewhere. Nor does a half-hidden
-    /// face that may be someone who has just vanished, until it shows clearly.
+    /// face that may be someone who has just vanished, until it shows clearly or half a second has passed.
     pub fn number<'a, I>(
         &mut self,
         present: &[Sighting],
+        passed_over: &[u64],
         time: Duration,
         coming: impl Fn(u64) -> I,
     ) -> Vec<Option<(u32, bool)>>
@@ -54,6 +62,12 @@ impl Roster {
         I: Iterator<Item = &'a Sighting>,
     {
         let mut numbers = vec![None; present.len()];
+        let in_view: Vec<u64> = present
+            .iter()
+            .filter(|sighting| sighting.holds())
+            .map(|sighting| sighting.track)
+            .chain(passed_over.iter().copied())
+            .collect();
         let (held, lost): (Vec<_>, Vec<_>) = present
             .iter()
             .zip(&mut numbers)
@@ -66,7 +80,7 @@ impl Roster {
             let identify = || {
                 sighting
                     .holds()
-                    .then(|| self.identify(sighting, time, present, coming(sighting.track)))?
+                    .then(|| self.identify(sighting, time, &in_view, coming(sighting.track)))?
             };
             let Some(index) = known.or_else(identify) else {
                 continue;
@@ -79,6 +93,26 @@ impl Roster {
             }
             *number = Some((person.number, known.is_some()));
         }
+        self.unsure
+            .retain(|(track, _)| present.iter().any(|sighting| sighting.track == *track));
+        let together: Vec<u32> = numbers
+            .iter()
+            .flatten()
+            .map(|(number, _)| *number)
+            .collect();
+        if numbers.iter().flatten().any(|(_, continued)| !continued) {
+            let known: BTreeSet<u32> = self.people.iter().map(|person| person.number).collect();
+            for person in self
+                .people
+                .iter_mut()
+                .filter(|person| together.contains(&person.number))
+            {
+                person.companions.extend(&together);
+                person
+                    .companions
+                    .retain(|companion| known.contains(companion));
+            }
+        }
         numbers
     }
 
@@ -86,7 +120,7 @@ impl Roster {
         &mut self,
         sighting: &Sighting,
         time: Duration,
-        present: &[Sighting],
+        in_view: &[u64],
         coming: impl Iterator<Item = &'a Sighting>,
     ) -> Option<usize> {
         let (mut looks, mut is_clear) = (sighting.fit.looks.clone(), sighting.is_clear());
@@ -96,11 +130,7 @@ impl Roster {
         }
         let place = sighting.fit.shape.bounds();
         let mut ranking: Vec<(f32, usize)> = (self.people.iter().enumerate())
-            .filter(|(_, person)| {
-                present
-                    .iter()
-                    .all(|other| other.track != person.track || !other.holds())
-            })
+            .filter(|(_, person)| !in_view.contains(&person.track))
             .map(|(index, person)| {
                 let same_seat =
                     time - person.seen_at < RECENTLY && person.place.overlap(&place) > 0.3;
@@ -126,7 +156,16 @@ impl Roster {
                 .iter()
                 .any(|&(_, index)| time - self.people[index].seen_at < RECENTLY)
         {
-            return None;
+            let since = self
+                .unsure
+                .iter()
+                .find(|(track, _)| *track == sighting.track)
+                .map(|(_, since)| *since);
+            self.unsure
+                .extend(since.is_none().then_some((sighting.track, time)));
+            if since.is_none_or(|since| time - since < BENEFIT_OF_DOUBT) {
+                return None;
+            }
         }
         if self.people.len() >= MAX_PEOPLE {
             self.people.sort_by_key(|person| person.seen_at);
@@ -138,6 +177,7 @@ impl Roster {
             views: Vec::new(),
             seen_at: time,
             place,
+            companions: BTreeSet::new(),
         });
         self.count += 1;
         Some(self.people.len() - 1)
@@ -151,7 +191,10 @@ impl Roster {
                 .nearest_view(view)
                 .is_some_and(|(_, likeness)| likeness >= RETURNING + LEAD)
         };
-        self.people[one].views.iter().any(matches)
+        !self.people[one]
+            .companions
+            .contains(&self.people[other].number)
+            && self.people[one].views.iter().any(matches)
     }
 }
 

@@ -78,6 +78,10 @@ impl Cropper {
             width,
             height,
         } = region;
+        plane.fetch(
+            left * side..(left + width) * side,
+            top * side..(top + height) * side,
+        );
         self.column_sums.resize(width * side, 0);
         self.reduced.resize((width + 1) * (height + 1), 0);
         for (y, reduced) in self

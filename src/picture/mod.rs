@@ -94,6 +94,26 @@ impl<'a> Plane<'a> {
         )
     }
 
+    /// Brings part of the plane into the cache. A frame is cold when it arrives, and this tight loop
+    /// has far more loads in flight than the one that sums them.
+    #[inline(always)]
+    fn fetch(&self, columns: Range<usize>, rows: Range<usize>) {
+        const CACHE_LINE: usize = 64;
+        let (first, last) = (
+            columns.start * self.packing.step,
+            (columns.end - 1) * self.packing.step,
+        );
+        let mut seen = 0;
+        for y in rows {
+            let row = &self.data[y * self.stride..][first..=last];
+            seen ^= row
+                .iter()
+                .step_by(CACHE_LINE)
+                .fold(row[row.len() - 1], |seen, sample| seen ^ sample);
+        }
+        std::hint::black_box(seen);
+    }
+
     /// Sets `sums` to the sums of the columns from `x` on, over `rows`.
     #[inline(always)]
     fn sum_columns(&self, x: usize, rows: Range<usize>, sums: &mut [u16]) {

@@ -53,6 +53,33 @@ fn a_person_who_returns_keeps_their_number() {
 }
 
 #[test]
+fn a_twin_who_returns_alone_does_not_take_the_other_twins_number() {
+    let twins = "loop=1:120,setpts=N/30/TB,split,hstack,drawbox=c=gray:t=fill:enable=between(n\\,30\\,149),drawbox=w=480:c=gray:t=fill:enable=gte(n\\,150)";
+    let analysis = filtered(twins, &[]);
+    assert_eq!(
+        analysis
+            .usable()
+            .filter(|row| number(row, "x") > 480.0)
+            .map(|row| &row["face"])
+            .dedup()
+            .collect_vec(),
+        ["1", "2"]
+    );
+}
+
+#[test]
+fn a_held_smile_keeps_its_aus() {
+    let analysis = filtered("trim=end_frame=66,loop=600:1:65,setpts=N/30/TB", &[]);
+    for label in ["AU12", "AU25", "happy"] {
+        assert!(
+            matches!(analysis.spans(label)[..], [(1.2..1.8, 22.0..)]),
+            "{label}: {:?}",
+            analysis.spans(label)
+        );
+    }
+}
+
+#[test]
 fn a_covered_mouth_gives_no_aus_and_ends_the_events() {
     let analysis = filtered(
         "drawbox=170:232:140:130:c=0xb08068:t=fill:enable=between(n\\,60\\,69)",
