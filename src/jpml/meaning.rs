@@ -70,9 +70,9 @@ pub struct Smoothing {
 impl Default for Smoothing {
     fn default() -> Self {
         Self {
-            reach: 0.1,
-            saturation: 2.0,
-            shortest_event: 0.12,
+            reach: 0.12,
+            saturation: 1.5,
+            shortest_event: 0.13,
             shortest_blink: 0.012,
         }
     }

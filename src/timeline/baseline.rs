@@ -10,14 +10,18 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::facs::Au;
 use crate::jpml::{Meaning, Measures, Neutral, Score};
 use crate::measure::{FaceRecord, FrameRecord};
 
 const BINS: usize = 24;
 /// The share of the time in which a score is taken to be below its neutral value.
-const QUANTILE: f32 = 0.3;
+const QUANTILE: f32 = 0.25;
 /// Older frames fade with this time constant, in seconds.
 const MEMORY: f32 = 120.0;
+/// What a frame counts for while a neighbouring AU is plainly present. An open mouth drives the score
+/// for pressed lips far below rest, and must not pass for that score's neutral.
+const BUSY_WEIGHT: f32 = 0.03;
 /// Beyond this many people, the one seen most briefly is forgotten.
 const MAX_PEOPLE: usize = 512;
 
@@ -110,6 +114,16 @@ impl<'a> Baselines<'a> {
         }
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
+            let is_plain = |&(index, _): &(usize, Au)| {
+                let score = &self.meaning.scores[index];
+                scores[index] > score.threshold + score.still_margin
+            };
+            let plain: Vec<Au> = self
+                .meaning
+                .aus()
+                .filter(is_plain)
+                .map(|(_, au)| au)
+                .collect();
             let histograms = self
                 .histograms
                 .entry(face.number)
@@ -129,7 +143,14 @@ impl<'a> Baselines<'a> {
                     .iter_mut()
                     .for_each(|seconds| *seconds = *seconds * kept + 1e-12);
                 let place = ((value - typical - below) / (above - below)).clamp(0.0, 1.0);
-                histogram[(place * (BINS - 1) as f32).round() as usize] += step;
+                let is_busy = plain.iter().any(|&other| match score.measures {
+                    Measures::Au(au) | Measures::Asymmetry(au) => {
+                        other != au && other.is_upper_face() == au.is_upper_face()
+                    }
+                    Measures::Expression(_) => true,
+                });
+                histogram[(place * (BINS - 1) as f32).round() as usize] +=
+                    if is_busy { BUSY_WEIGHT * step } else { step };
             }
         }
     }

@@ -36,6 +36,8 @@ const SMOOTHING_FRAMES: usize = 3;
 const BASELINE_LAG: Duration = Duration::from_secs(3);
 /// A step between frames is a gap if it is longer than this and than three steps before it.
 const GAP: Duration = Duration::from_millis(500);
+/// A longer step is a gap at any frame rate.
+const LONGEST_STEP: Duration = Duration::from_secs(5);
 /// Stands in for the step between frames until there are two.
 const USUAL_STEP: Duration = Duration::from_nanos(33_333_333);
 
@@ -69,22 +71,31 @@ pub struct Interpreted {
     pub readings: Vec<Option<Reading>>,
 }
 
-/// The newest record's time, and the step before it.
+/// The newest record's time, and the usual step.
 #[derive(Default)]
 pub struct Pace(Option<(Duration, Option<Duration>)>);
 
 impl Pace {
     /// The time that a record counts for, and whether a gap came before it.
     pub fn step_to(&mut self, record: &FrameRecord) -> (Duration, bool) {
-        let step = self.0.map(|(time, _)| record.time.saturating_sub(time));
-        let usual = self
-            .0
-            .replace((record.time, step))
-            .and_then(|(_, usual)| usual);
-        match (step, usual) {
-            (Some(step), Some(usual)) if step > GAP.max(3 * usual) => (usual, true),
-            _ => (step.unwrap_or(USUAL_STEP), false),
-        }
+        let (step, usual) = self.0.map_or((None, None), |(time, usual)| {
+            (Some(record.time.saturating_sub(time)), usual)
+        });
+        let longest = usual.map_or(LONGEST_STEP, |usual| (3 * usual).clamp(GAP, LONGEST_STEP));
+        let after_gap = step.is_some_and(|step| step > longest);
+        // A gap is not the new pace, but a lasting fall in the rate becomes it within a few frames.
+        self.0 = Some((
+            record.time,
+            if after_gap {
+                usual.map(|usual| (2 * usual).min(LONGEST_STEP))
+            } else {
+                step
+            },
+        ));
+        (
+            if after_gap { usual } else { step }.unwrap_or(USUAL_STEP),
+            after_gap,
+        )
     }
 }
 

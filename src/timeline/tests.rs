@@ -250,6 +250,23 @@ fn no_event_bridges_a_gap() {
 }
 
 #[test]
+fn a_hole_is_a_gap_at_the_start_and_after_another() {
+    let mut holed = records(30.0, 3.0, |_| Some(vec![STRONG, REST]));
+    for (frame, seconds) in [(1, 10), (31, 1), (32, 2)] {
+        holed[frame..]
+            .iter_mut()
+            .for_each(|record| record.time += Duration::from_secs(seconds));
+    }
+    assert_eq!(
+        events(&holed),
+        [
+            ("AU12".into(), 10_033, 11_033, true),
+            ("AU12".into(), 14_067, 16_000, true)
+        ]
+    );
+}
+
+#[test]
 fn a_deep_fold_is_not_an_au_but_a_held_smile_is() {
     let meaning = meaning();
     let fold = records(10.0, 20.0, |_| Some(vec![0.5, REST]));
@@ -262,6 +279,25 @@ fn a_deep_fold_is_not_an_au_but_a_held_smile_is() {
     assert_eq!(
         outline(&interpret(&meaning, Baseline::Estimated, &held).1),
         [("AU12".into(), 10_000, 610_000, false)]
+    );
+}
+
+#[test]
+fn a_score_that_another_au_drives_down_keeps_its_neutral() {
+    let mut meaning = meaning();
+    meaning.scores[1].measures = Measures::Au(Au(24));
+    // This person's lips rest a little pressed, and they smile for half of the time.
+    let records = records(10.0, 40.0, |time| {
+        Some(if time % 4.0 < 2.0 {
+            vec![REST, -0.5]
+        } else {
+            vec![STRONG, -9.0]
+        })
+    });
+    let events = interpret(&meaning, Baseline::Estimated, &records).1;
+    assert!(
+        events.len() == 10 && events.iter().all(|event| event.label == Label::Au(Au(12))),
+        "{events:?}"
     );
 }
 
