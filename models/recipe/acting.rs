@@ -3,14 +3,14 @@
 use std::ops::{Index, IndexMut};
 
 use facstream::facs::{Au, Expression};
-use facstream::network::LabelTable;
+use facstream::network::{LabelRow, LabelTable};
 use serde::{Deserialize, Serialize};
 
 use crate::chance::Chance;
 
 /// The AUs that are trained.
-pub const AUS: [u8; 21] = [
-    1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 23, 24, 25, 26, 27, 28, 43,
+pub const AUS: [u8; 20] = [
+    1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 27, 28, 43,
 ];
 /// The AUs that get a left-right difference.
 pub const SIDED: [u8; 3] = [2, 12, 14];
@@ -20,8 +20,8 @@ const RIVALS: [(u8, &[u8]); 7] = [
     (43, &[5, 7]),
     (5, &[6]),
     (12, &[15, 18, 20, 14]),
-    (18, &[14, 20, 15, 23, 24, 28, 10, 27]),
-    (28, &[10, 23, 24, 25, 26, 27, 20]),
+    (18, &[14, 20, 15, 24, 28, 10, 27]),
+    (28, &[10, 24, 25, 26, 27, 20]),
     (24, &[10, 25, 26, 27]),
     (17, &[26, 27]),
 ];
@@ -106,15 +106,17 @@ impl Act {
             act.add(au, (strength * chance.between(0.65, 1.25)).min(5.0), chance);
         }
         // CK+ was posed in silence, but people speak and shout while they look angry or sad.
-        if expression != Expression::Contempt && act.levels[25] == 0.0 && chance.happens(0.3) {
-            (act.levels[17], act.levels[23], act.levels[24]) = (0.0, 0.0, 0.0);
+        if expression != Expression::Contempt && act.levels[25] == 0.0 && chance.happens(0.35) {
+            (act.levels[17], act.levels[24]) = (0.0, 0.0);
             act.speak(chance);
             if expression == Expression::Anger {
                 act.add(10, chance.between(0.0, 4.0), chance);
-                act.add(27, chance.between(0.0, 3.0), chance);
+                act.add(27, chance.between(-1.5, 4.0).max(0.0), chance);
             }
         }
-        if expression == Expression::Contempt && chance.happens(0.8) {
+        // Without its lopsidedness, contempt is only a faint smile.
+        if expression == Expression::Contempt {
+            act.levels[14] = act.levels[14].max(strength);
             let side = *chance.pick(&[-1.0, 1.0]);
             (act.lean[12], act.lean[14]) = (side, side);
         }
@@ -167,4 +169,33 @@ pub fn with_implied(mut table: LabelTable) -> LabelTable {
             .for_each(|row| row.aus[drop] = row.aus[drop].max(row.aus[stretch]));
     }
     table
+}
+
+/// The table, a speaking copy of each row, and as many speaking neutral rows as one expression has.
+/// Without them, the networks would take parted lips as proof against anger, sadness and neutral.
+pub fn with_speech(table: &LabelTable) -> LabelTable {
+    let neutral = LabelRow {
+        aus: vec![Some(false); table.aus.len()],
+        expression: Some(Expression::Neutral),
+    };
+    let silent = table
+        .rows
+        .iter()
+        .chain(std::iter::repeat_n(&neutral, table.rows.len() / 7));
+    let speaking = silent.enumerate().map(|(index, row)| {
+        let spoken = |(au, &shown): (&Au, &Option<bool>)| match au.0 {
+            25 => Some(true),
+            26 => shown.max(Some(index % 2 == 0)),
+            23 | 24 => Some(false),
+            _ => shown,
+        };
+        LabelRow {
+            aus: table.aus.iter().zip(&row.aus).map(spoken).collect(),
+            ..*row
+        }
+    });
+    LabelTable {
+        aus: table.aus.clone(),
+        rows: table.rows.iter().cloned().chain(speaking).collect(),
+    }
 }

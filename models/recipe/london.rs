@@ -9,7 +9,7 @@ use facstream::face::shape::Shape;
 use image::{DynamicImage, RgbImage};
 use rayon::prelude::*;
 
-use crate::canvas::picture;
+use crate::studio::canvas::picture;
 
 pub struct Sitter {
     pub file: String,

@@ -2,32 +2,16 @@
 
 mod acting;
 mod actions;
-mod aligner;
-mod calibrate;
-mod canvas;
-mod card;
 mod cast;
 mod chance;
-mod clutter;
-mod cover;
-mod decoys;
-mod evidence;
-mod examples;
 mod fairface;
-mod identity;
-mod inspector;
-mod labels;
-mod landmark_report;
 mod london;
-mod perceptron;
-mod proposer;
 mod puppet;
 mod ridge;
 mod sample;
-mod scene;
-mod scripted;
+mod studio;
 mod teacher;
-mod timing;
+mod tracker;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -38,10 +22,13 @@ use facstream::face::model::FaceModel;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use actions::{card, examples, labels, timing, weights};
 use cast::Cast;
 use chance::Chance;
-use clutter::Clutter;
-use scene::{Studio, Take};
+use studio::canvas;
+use studio::clutter::Clutter;
+use studio::scene::{Studio, Take};
+use tracker::{aligner, decoys, inspector, landmark_report, proposer};
 
 /// Training photos that are kept back, so that no choice is made on FairFace's `val`.
 const HELD_OUT: usize = 1500;
@@ -139,7 +126,7 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
                 anyhow::Ok(examples)
             };
             let (examples, checks) = (
-                film("training", &cast, 8000, 2)?,
+                film("training", &cast, 9000, 2)?,
                 film("held-out", &held_out, 1000, 4)?,
             );
             let sets =
@@ -148,14 +135,10 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
                     photos: cast.photos,
                     checked: &checked,
                 });
-            let mut model = actions::train(&studio.reference, &sets[0], &sets[1], &ck)?;
-            if actions::knob("TUNE", 1.0) > 0.0 {
-                model.meaning = timing::tune(&model, &held_out);
-            }
-            if actions::knob("CARD", 1.0) > 0.0 {
-                let val = fairface::load(data, work, "val")?;
-                model.card = card::write(&model, &Cast::new(&val, &rig), &checked);
-            }
+            let mut model = weights::train(&studio.reference, &sets[0], &sets[1], &ck)?;
+            model.meaning = timing::tune(&model, &held_out);
+            let val = fairface::load(data, work, "val")?;
+            model.card = card::write(&model, &Cast::new(&val, &rig), &checked);
             fs::write(out.join("CARD.md"), &model.card)?;
             fs::write(out.join("default.model"), model.to_bytes())?;
         }

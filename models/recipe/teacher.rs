@@ -57,7 +57,7 @@ impl Signals {
     }
 
     fn mouth_rests(&self) -> bool {
-        self.smile < 0.12
+        self.smile < 0.05
             && self.lip_gap < 0.03
             && self.jaw < 0.08
             && self.frown < 0.06
@@ -84,17 +84,17 @@ pub fn is_blank(photo: &Photo) -> bool {
     let (signals, pose) = (Signals::of(photo), photo.portrait.pose);
     is_resting(photo)
         && signals.blink < 0.3
-        && signals.brow_down < 0.3
-        && signals.inner_brow < 0.45
-        && signals.outer_brow < 0.55
-        && pose.yaw.abs() < 32.0
+        && signals.brow_down < 0.35
+        && signals.inner_brow < 0.55
+        && signals.outer_brow < 0.65
+        && pose.yaw.abs() < 36.0
         && pose.pitch.abs() < 25.0
 }
 
 /// The two expressions that the teacher can vouch for.
 pub fn expression(photo: &Photo) -> Option<Expression> {
     let signals = Signals::of(photo);
-    (signals.smile > 0.6)
+    (signals.smile > 0.4)
         .then_some(Expression::Happy)
         .or(is_blank(photo).then_some(Expression::Neutral))
 }
@@ -132,7 +132,7 @@ pub fn levels(photo: &Photo) -> Levels {
     } else {
         unsmiling(level(signals.upper_lip, [0.0, 0.08, 0.7]))
     };
-    levels[12] = level(signals.smile, [0.0, 0.17, 1.15]);
+    levels[12] = level(signals.smile.sqrt(), [0.0, 0.25, 1.05]);
     levels[14] = if signals.dimple < 0.02 {
         0.0
     } else {
@@ -142,11 +142,11 @@ pub fn levels(photo: &Photo) -> Levels {
     levels[17] = if lips_meet {
         unsmiling(level(signals.shrug, [0.02, 0.35, 1.0]))
     } else {
-        absent_if(signals.shrug < 0.1)
+        // The teacher sees a raised chin only on closed lips, but a smile or a dropped jaw rules it out.
+        absent_if(signals.smile > 0.4 || signals.jaw > 0.15)
     };
     levels[18] = absent_if(signals.pucker < 0.5);
     levels[20] = unsmiling(level(signals.stretch, [0.005, 0.12, 0.7]));
-    levels[23] = absent_if(signals.press < 0.1 && signals.roll < 0.08);
     levels[24] = if lips_meet {
         unsmiling(level(signals.press, [0.03, 0.22, 0.7]))
     } else {
@@ -160,6 +160,6 @@ pub fn levels(photo: &Photo) -> Levels {
     } else {
         absent_if(signals.roll < 0.2 || !lips_meet)
     };
-    levels[43] = level(signals.blink, [0.15, 0.52, 0.8]);
+    levels[43] = level(signals.blink, [0.15, 0.48, 0.8]);
     levels
 }

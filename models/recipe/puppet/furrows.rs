@@ -3,8 +3,8 @@
 use glam::Vec2;
 
 use crate::acting::Act;
-use crate::canvas::{self, Canvas, nearest_on_segment};
 use crate::chance::Chance;
+use crate::studio::canvas::{self, Canvas, nearest_on_segment};
 
 /// The map covers this much of the rig, in centimetres, at this many pixels to the centimetre.
 const CORNER: Vec2 = Vec2::new(-7.0, -8.0);
@@ -14,7 +14,7 @@ const SEGMENTS: usize = 6;
 
 /// Per furrow: its AU, its start, middle and end on the left half of the resting rig, its half
 /// width, and how much it darkens at level 5.
-const FURROWS: [(u8, [[f32; 2]; 3], f32, f32); 37] = [
+const FURROWS: [(u8, [[f32; 2]; 3], f32, f32); 36] = [
     (1, [[-0.8, 7.2], [0.8, 7.25], [2.8, 7.0]], 0.11, 0.25),
     (1, [[-0.8, 8.0], [0.9, 8.05], [3.0, 7.9]], 0.11, 0.27),
     (1, [[-0.8, 8.8], [0.9, 8.8], [2.8, 8.7]], 0.11, 0.2),
@@ -49,7 +49,6 @@ const FURROWS: [(u8, [[f32; 2]; 3], f32, f32); 37] = [
     (18, [[0.7, -3.2], [0.9, -2.6], [1.2, -1.8]], 0.1, 0.18),
     (18, [[-0.5, -4.9], [0.9, -4.9], [2.2, -4.2]], 0.26, 0.22),
     (20, [[2.7, -1.8], [3.3, -3.6], [3.0, -5.5]], 0.2, 0.3),
-    (23, [[1.3, -3.0], [1.5, -2.5], [1.8, -1.9]], 0.09, 0.2),
     (24, [[-0.6, -5.2], [1.2, -5.1], [2.6, -4.4]], 0.3, 0.17),
     (28, [[-0.8, -5.7], [1.2, -5.6], [2.7, -4.6]], 0.33, 0.17),
 ];

@@ -20,9 +20,9 @@ use raster::{blend, fill};
 pub use rig::Rig;
 
 use crate::acting::{Act, Levels};
-use crate::canvas::{self, Canvas, grey, ramp};
 use crate::chance::Chance;
 use crate::fairface::{Photo, Portrait};
+use crate::studio::canvas::{self, Canvas, grey, ramp};
 
 /// Rows added below the photo, for a dropped jaw.
 const CHIN_ROOM: usize = 36;

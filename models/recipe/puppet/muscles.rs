@@ -8,15 +8,15 @@ use crate::chance::Chance;
 use crate::teacher::LIP_GAP;
 
 /// Per AU, the rig's shapes and the range of their weight at level 5. People differ within it.
-const SHAPES: [(u8, &str, [f32; 2]); 32] = [
+const SHAPES: [(u8, &str, [f32; 2]); 29] = [
     (1, "browInnerUp", [1.4, 2.1]),
     (2, "browOuterUp", [0.9, 1.4]),
     (4, "browDown", [1.0, 1.7]),
     (5, "eyeWide", [0.9, 1.4]),
-    (6, "cheekSquint", [0.4, 0.9]),
-    (6, "cheekRaiser", [0.4, 0.9]),
-    (7, "eyeSquint", [1.0, 1.6]),
-    (7, "eyeBlink", [0.05, 0.25]),
+    (6, "cheekSquint", [0.6, 1.1]),
+    (6, "cheekRaiser", [0.6, 1.1]),
+    (7, "eyeSquint", [1.2, 1.8]),
+    (7, "eyeBlink", [0.1, 0.25]),
     (9, "noseSneer", [1.0, 1.4]),
     (9, "mouthUpperUp", [-0.8, -0.2]),
     (9, "browDown", [0.0, 0.4]),
@@ -26,13 +26,10 @@ const SHAPES: [(u8, &str, [f32; 2]); 32] = [
     (14, "mouthDimple", [0.9, 1.4]),
     (14, "mouthPress", [0.0, 0.4]),
     (15, "mouthFrown", [1.0, 1.7]),
-    (17, "mouthShrugLower", [0.6, 1.1]),
+    (17, "mouthShrugLower", [0.8, 1.3]),
     (18, "mouthPucker", [1.0, 1.5]),
     (18, "mouthFunnel", [0.0, 0.15]),
     (20, "mouthStretch", [1.0, 1.5]),
-    (23, "mouthPucker", [0.3, 0.6]),
-    (23, "mouthRollLower", [0.3, 0.5]),
-    (23, "mouthRollUpper", [0.3, 0.5]),
     (24, "mouthPress", [1.0, 1.6]),
     (24, "mouthRollLower", [0.15, 0.4]),
     (24, "mouthRollUpper", [0.15, 0.4]),
@@ -135,16 +132,7 @@ impl Muscles {
         shown[25] = level(lip_gap / EYE_DISTANCE + LIP_GAP[0], LIP_GAP);
         (shown[26], shown[27]) = (level(jaw, JAW_DROP), level(jaw, MOUTH_STRETCH));
         // One AU makes the marks of another here, so that one cannot be called absent.
-        for (strong, hidden) in [
-            (9, 10),
-            (9, 4),
-            (6, 7),
-            (43, 7),
-            (28, 24),
-            (28, 23),
-            (24, 23),
-            (23, 24),
-        ] {
+        for (strong, hidden) in [(9, 10), (9, 4), (6, 7), (43, 7), (28, 24)] {
             if act.levels[strong] > 1.0 && shown[hidden] < 1.0 {
                 shown[hidden] = f32::NAN;
             }

@@ -2,8 +2,8 @@
 
 use glam::Vec2;
 
-use crate::canvas::{nearest_on_segment, ramp};
 use crate::chance::Chance;
+use crate::studio::canvas::{nearest_on_segment, ramp};
 
 /// One person's mouth, in rig coordinates.
 pub struct Mouth {

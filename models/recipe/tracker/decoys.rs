@@ -5,10 +5,10 @@ use std::f32::consts::PI;
 use glam::{Affine2, Vec2};
 use image::GrayImage;
 
-use crate::canvas::{self, ramp};
 use crate::cast::Cast;
 use crate::chance::Chance;
-use crate::scene::{Studio, record};
+use crate::studio::canvas::{self, ramp};
+use crate::studio::scene::{Studio, record};
 
 /// A decoy's side in pixels.
 pub const SIDE: usize = 320;

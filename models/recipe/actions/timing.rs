@@ -1,22 +1,22 @@
 //! Scores events on scripted videos, and tunes the temporal filter on them.
 
 use facstream::facs::{Au, Label};
-use facstream::jpml::{Meaning, Model, Smoothing};
+use facstream::jpml::{Meaning, Model, Score, Smoothing};
 use facstream::learn::metrics::EventOverlaps;
 use facstream::timeline::baseline::Baseline;
 use facstream::timeline::{Event, Interpreter};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
+use super::scripted::{self, Script, Video};
 use crate::acting::Act;
 use crate::cast::Cast;
 use crate::chance::Chance;
-use crate::scripted::{self, Script, Video};
 
 pub const RATES: [u32; 3] = [10, 30, 120];
 /// Videos of each AU alone, and minutes of rest at 30 fps.
-const TAKES: usize = 6;
-const RESTS: usize = 12;
+const TAKES: usize = 10;
+const RESTS: usize = 24;
 
 /// Scripted videos, measured.
 pub struct Trials {
@@ -141,95 +141,65 @@ fn events(meaning: &Meaning, video: &Video) -> Vec<Event> {
     interpreter.take_events()
 }
 
-/// The model's meaning with the filter and thresholds that give the best F1-Event over all rates,
-/// and keep a resting face quiet. An event must be announced within 150 ms, which bounds the filter.
+/// The model's meaning with the thresholds and filter that do best on scripted videos of `cast`.
+///
+/// With a baseline, identity no longer blurs a score, so a threshold can come down from even odds to
+/// where the AU has reached some level. Each AU's level is chosen in turn, then the filter.
 pub fn tune(model: &Model, cast: &Cast) -> Meaning {
     let trials = Trials::film(model, cast);
-    let grid = iproduct!([0.0, 0.1, 0.2, 0.3, 0.4], [0.7, 1.5], [0.09, 0.13]).collect_vec();
-    let scored = grid
-        .into_par_iter()
-        .map(|(lowering, saturation, shortest_event)| {
-            let mut meaning = Meaning {
-                smoothing: Smoothing {
-                    saturation,
-                    shortest_event,
-                    ..Smoothing::default()
-                },
-                ..model.meaning.clone()
-            };
-            // With a baseline, identity no longer blurs a score, so a threshold can move towards rest.
-            for score in &mut meaning.scores {
-                let drop = score.neutral.map_or(0.0, |neutral| {
-                    lowering * (score.threshold - neutral.typical)
-                });
-                (score.threshold, score.still_margin) =
-                    (score.threshold - drop, score.still_margin + drop);
-            }
-            let f1_event = (0..RATES.len())
-                .map(|rate| trials.outcome(&meaning, rate).f1_event)
+    let best = |rates: &[usize], candidates: Vec<Meaning>| {
+        let merit = |meaning: &Meaning| {
+            let outcomes = rates.iter().map(|&rate| trials.outcome(meaning, rate));
+            outcomes
+                .map(|outcome| outcome.f1_event - 0.2 * outcome.wrong)
                 .sum::<f64>()
-                / RATES.len() as f64;
-            (
-                f1_event - 0.02 * trials.false_events(&meaning),
-                lowering,
-                meaning,
-            )
+                / rates.len() as f64
+                - 0.05 * trials.false_events(meaning)
+        };
+        let merits: Vec<f64> = candidates.par_iter().map(merit).collect();
+        candidates
+            .into_iter()
+            .zip(merits)
+            .max_by(|one, other| one.1.total_cmp(&other.1))
+            .expect("there are candidates")
+            .0
+    };
+    let mut meaning = model.meaning.clone();
+    for (index, au) in model.meaning.aus() {
+        let even = &model.meaning.scores[index];
+        let levels: &[f32] = match au.0 {
+            // A puppet's lids are half shut at level 1, so lower levels would count every downward glance.
+            43 => &[3.0, 3.3, 3.6, 4.0],
+            // Puppets part their lips without the jaw, which people seldom do. Tuned to them, AU26 misses speech.
+            26 => &[1.0],
+            _ => &[1.2, 1.5, 1.8, 2.3],
+        };
+        let at_level = |level: &f32| {
+            let threshold = even
+                .neutral
+                .map_or(0.0, |neutral| {
+                    neutral.typical + level / even.intensity_slope
+                })
+                .min(even.threshold);
+            let mut meaning = meaning.clone();
+            meaning.scores[index] = Score {
+                threshold,
+                still_margin: (even.threshold + even.still_margin - threshold).max(0.0),
+                ..*even
+            };
+            meaning
+        };
+        meaning = best(&[1], levels.iter().map(at_level).collect());
+    }
+    // A live event must be announced within 150 ms, which bounds how slow the filter may be.
+    let filters =
+        iproduct!([1.2, 1.5, 2.0], [0.11, 0.13]).map(|(saturation, shortest_event)| Meaning {
+            smoothing: Smoothing {
+                saturation,
+                shortest_event,
+                ..meaning.smoothing
+            },
+            ..meaning.clone()
         });
-    let (_, lowering, meaning) = scored
-        .collect::<Vec<_>>()
-        .into_iter()
-        .max_by(|one, other| one.0.total_cmp(&other.0))
-        .expect("the grid is not empty");
-    tracing::info!("thresholds lowered by {lowering}; {:?}", meaning.smoothing);
-    unsafe_why(&trials, &meaning);
-    meaning
-}
-
-fn unsafe_why(trials: &Trials, meaning: &Meaning) {
-    for shift in [-0.5, 0.0, 0.5] {
-        let mut meaning = meaning.clone();
-        meaning
-            .scores
-            .iter_mut()
-            .for_each(|score| score.threshold += shift);
-        let Outcome {
-            f1_event,
-            onset_error,
-            found,
-            wrong,
-        } = trials.outcome(&meaning, 1);
-        let false_events = trials.false_events(&meaning);
-        tracing::info!(
-            "{shift}: F1 {f1_event:.3} onset {onset_error:.3} found {found:.2} wrong {wrong:.2} false {false_events:.2}"
-        );
-    }
-    let played = |au: Au| trials.acts.iter().filter(move |act| act.0 == au);
-    for (_, au) in meaning.aus() {
-        let labels = played(au)
-            .flat_map(|act| {
-                events(meaning, &act.1[1])
-                    .into_iter()
-                    .map(|event| event.label)
-                    .unique()
-            })
-            .counts();
-        eprint!(
-            "{au}:{}; ",
-            labels
-                .iter()
-                .sorted()
-                .filter(|l| matches!(l.0, Label::Au(_)))
-                .map(|(label, count)| format!("{}x{count}", &label.to_string()[2..]))
-                .join(",")
-        );
-    }
-    eprintln!(
-        "\nrest {:?}",
-        trials
-            .rests
-            .iter()
-            .flat_map(|video| events(meaning, video))
-            .map(|event| event.label.to_string())
-            .counts()
-    );
+    best(&[0, 1, 2], filters.collect())
 }

@@ -17,11 +17,11 @@ use image::GrayImage;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::aligner::error;
-use crate::canvas::picture;
+use super::aligner::error;
 use crate::chance::Chance;
 use crate::fairface::{self, Photo};
 use crate::london::{self, Sitter};
+use crate::studio::canvas::picture;
 
 /// From Debian's `libdlib-data`.
 const PREDICTOR: &str = "/usr/share/dlib/shape_predictor_68_face_landmarks.dat";
@@ -199,7 +199,7 @@ fn matrix(image: &GrayImage) -> ImageMatrix {
     ))
 }
 
-pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
+fn mean(values: impl Iterator<Item = f32>) -> f32 {
     let (count, sum) = values.fold((0, 0.0), |(count, sum), value| (count + 1, sum + value));
     sum / count as f32
 }

@@ -4,12 +4,12 @@ use facstream::facs::Au;
 use facstream::jpml::Model;
 use itertools::Itertools;
 
+use super::evidence::Evidence;
+use super::labels::Checked;
+use super::timing::{Outcome, RATES, Trials};
 use crate::cast::Cast;
-use crate::evidence::Evidence;
 use crate::fairface::groups;
-use crate::labels::Checked;
 use crate::teacher;
-use crate::timing::{Outcome, RATES, Trials};
 
 /// The AUs that the teacher sees well, and that are common enough to be measured in each group.
 const WELL_TAUGHT: [u8; 7] = [1, 2, 4, 12, 25, 26, 43];
@@ -104,7 +104,7 @@ fn sources(au: Au) -> &'static str {
         2 | 12 | 25 | 26 | 43 => "P T",
         1 | 4 | 5 | 15 => "P T S",
         6 => "P t",
-        9 | 18 | 23 => "P S",
+        9 | 18 => "P S",
         _ => "P t S",
     }
 }

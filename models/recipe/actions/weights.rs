@@ -8,18 +8,26 @@ use facstream::jpml::{Meaning, Measures, Model, Smoothing};
 use facstream::learn::solver::{self, Coupling, Design, Output, Settings};
 use facstream::linear::{Linear, sigmoid};
 use facstream::network::{ExpressionNetworks, LabelTable, Softening};
+use facstream::sift::Finish;
 use glam::Vec2;
 
-use crate::acting::{AUS, SIDED};
-use crate::calibrate::{Calibrated, calibrate};
-use crate::labels::{Set, Witness};
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
+use super::calibrate::{Calibrated, calibrate};
+use super::labels::{Set, Witness};
+use crate::acting::{AUS, SIDED, position, with_speech};
 
 /// Log odds of the training target per level.
-pub const STEEPNESS: f32 = 1.3;
+const STEEPNESS: f32 = 1.3;
+/// The level at which that target is even.
+const MIDDLE: f32 = 1.8;
+/// The patch penalty, as a share of the one that would drop every patch.
+const SPARSITY: f64 = 0.011;
+/// More than suits the puppets alone, since it carries over to real faces better.
+const RIDGE: f64 = 0.00025;
+/// The weight of both relation terms.
+const RELATIONS: f64 = 0.0005;
+/// The weights of a weak teacher's label and of a contact sheet's, where any other has 1.
+const WEAK_WEIGHT: f32 = 0.3;
+const SHEET_WEIGHT: f32 = 2.0;
 /// The AUs for which the teacher's signal is weak, or mixed up with smiling.
 const WEAKLY_TAUGHT: [u8; 8] = [6, 7, 10, 14, 17, 20, 24, 27];
 
@@ -55,14 +63,14 @@ pub fn layout(reference: &Shape) -> Layout {
         .collect();
     Layout {
         reference: reference.clone(),
-        resolution: knob("RES", 48.0),
-        cell: knob("CELL", 6.0) as usize,
-        finish: facstream::sift::Finish {
-            floor: knob("FLOOR", 0.7),
-            root: knob("ROOT", 1.0) > 0.0,
+        resolution: 48.0,
+        cell: 6,
+        finish: Finish {
+            floor: 0.7,
+            root: true,
         },
         patches,
-        shape_gain: Some(knob("SHAPE", 700.0)),
+        shape_gain: Some(700.0),
     }
 }
 
@@ -70,15 +78,20 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
     let layout = layout(reference);
     let measures: Vec<Measures> = (AUS.map(|au| Measures::Au(Au(au))).into_iter())
         .chain(SIDED.map(|au| Measures::Asymmetry(Au(au))))
-        .chain(Expression::ALL.map(Measures::Expression))
+        .chain(
+            Expression::ALL
+                .into_iter()
+                .filter(|&shown| shown != Expression::Neutral)
+                .map(Measures::Expression),
+        )
         .collect();
-    let design = Design::new(training.features(&layout).view())?;
     let mut outputs: Vec<Output> = measures
         .iter()
         .map(|&measures| output(measures, training))
         .collect();
+    let design = Design::new(training.features(&layout).view())?;
     let settings = Settings {
-        tolerance: knob("TOL", 3e-4).into(),
+        tolerance: 3e-4,
         coupling: coupling(),
         ..Settings::default()
     };
@@ -88,9 +101,7 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
     outputs
         .iter_mut()
         .zip(strongest)
-        .for_each(|(output, strongest)| {
-            output.alpha = f64::from(knob("ALPHA", 0.015)) * strongest.min(usual)
-        });
+        .for_each(|(output, strongest)| output.alpha = SPARSITY * strongest.min(usual));
     let fit = solver::fit(&design, &outputs, &settings, None, |_| ())?;
     tracing::info!(
         "JPML took {} passes over {} examples",
@@ -115,34 +126,10 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
         classifiers.biases[index] = classifiers.biases[index] * slope + offset;
         scores.push(score);
     }
-    let aucs = |witness: Witness| {
-        let auc = |(index, &measures): (usize, &Measures)| {
-            let labels = held_out.labels(measures);
-            facstream::learn::metrics::auc(
-                raw.column(index)
-                    .iter()
-                    .zip(labels)
-                    .filter(|(_, label)| label.1 == witness && !label.0.is_nan())
-                    .map(|(&raw, label)| (raw, label.0 >= 1.0)),
-            )
-        };
-        crate::landmark_report::mean(
-            measures[..AUS.len()]
-                .iter()
-                .enumerate()
-                .filter_map(auc)
-                .map(|auc| auc as f32),
-        )
-    };
-    tracing::info!(
-        "held-out mean AUC: teacher {:.4}, puppets {:.4}",
-        aucs(Witness::Teacher),
-        aucs(Witness::Puppeteer)
-    );
     let softening = Softening {
         pseudo_count: 1.0,
-        flip: knob("FLIP", 0.1).into(),
-        neutral_share: knob("NEUTRAL", 0.2).into(),
+        flip: 0.06,
+        neutral_share: 0.125,
         equal_expressions: true,
     };
     Ok(Model {
@@ -154,7 +141,7 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
         ),
         meaning: Meaning {
             scores,
-            networks: ExpressionNetworks::learn(ck, &softening)?,
+            networks: ExpressionNetworks::learn(&with_speech(ck), &softening)?,
             smoothing: Smoothing::default(),
         },
         layout,
@@ -166,7 +153,7 @@ fn coupling() -> Coupling {
     let pairs = |pairs: &[(u8, u8)]| {
         pairs
             .iter()
-            .map(|&(one, other)| (crate::acting::position(one), crate::acting::position(other)))
+            .map(|&(one, other)| (position(one), position(other)))
             .collect()
     };
     Coupling {
@@ -181,32 +168,25 @@ fn coupling() -> Coupling {
             (12, 24),
             (15, 24),
         ]),
-        correlation: knob("PC", 0.0).into(),
-        competition: knob("NC", 0.0).into(),
+        correlation: RELATIONS,
+        competition: RELATIONS,
     }
 }
 
 /// Soft targets make a score rise with the level, and not only tell absent from present.
 fn output(measures: Measures, set: &Set) -> Output {
-    let (middle, taught, weak, sheet) = (
-        knob("MID", 1.8),
-        knob("TAUGHT", 1.0),
-        knob("WEAK", 0.3),
-        knob("SHEET", 2.0),
-    );
     let row = |(label, witness): (f32, Witness)| {
         let target = match measures {
             _ if label.is_nan() => return (0.0, 0.0),
-            Measures::Au(_) => sigmoid(STEEPNESS * (label - middle)),
+            Measures::Au(_) => sigmoid(STEEPNESS * (label - MIDDLE)),
             Measures::Asymmetry(_) => sigmoid(0.5 * label),
             Measures::Expression(_) => 0.01 + 0.98 * label,
         };
         let weight = match (witness, measures) {
-            (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => weak,
-            (Witness::Teacher, Measures::Expression(_)) => weak,
-            (Witness::Teacher, _) => taught,
-            (Witness::ContactSheet, _) => sheet,
-            (Witness::Puppeteer, _) => 1.0,
+            (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => WEAK_WEIGHT,
+            (Witness::Teacher, Measures::Expression(_)) => WEAK_WEIGHT,
+            (Witness::ContactSheet, _) => SHEET_WEIGHT,
+            _ => 1.0,
         };
         (target, weight)
     };
@@ -214,6 +194,7 @@ fn output(measures: Measures, set: &Set) -> Output {
     Output {
         targets,
         weights,
+        ridge: RIDGE,
         ..Output::default()
     }
 }

@@ -9,15 +9,15 @@ use facstream::linear::Perceptron;
 use glam::Affine2;
 use rayon::prelude::*;
 
-use crate::aligner::{error, layout};
-use crate::canvas::picture;
+use super::aligner::{error, layout};
+use super::decoys::{self, decoy};
+use super::identity;
+use super::perceptron::{self, Plan};
 use crate::cast::Cast;
 use crate::chance::Chance;
-use crate::decoys::{self, decoy};
-use crate::identity;
-use crate::perceptron::{self, Plan};
 use crate::ridge::{Ridge, rows};
-use crate::scene::{Studio, Take};
+use crate::studio::canvas::picture;
+use crate::studio::scene::{Studio, Take};
 
 const SCENES: usize = 110_000;
 const LANDMARKS: [usize; 25] = [

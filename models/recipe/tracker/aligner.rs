@@ -8,12 +8,12 @@ use glam::Vec2;
 use ndarray::s;
 use rayon::prelude::*;
 
-use crate::canvas::picture;
 use crate::cast::Cast;
 use crate::chance::Chance;
 use crate::fairface::Portrait;
 use crate::ridge::{Moments, rows};
-use crate::scene::{Studio, Take};
+use crate::studio::canvas::picture;
+use crate::studio::scene::{Studio, Take};
 
 const SAMPLES: usize = 130_000;
 const CHECKS: usize = 4_000;

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use facstream::face::features::Layout;
-use facstream::facs::Expression;
+use facstream::facs::{Au, Expression};
 use facstream::jpml::Measures;
 use ndarray::Array2;
 
+use super::examples::{Example, Source};
 use crate::acting::SIDED;
-use crate::canvas::picture;
-use crate::examples::{Example, Source};
 use crate::fairface::Photo;
 use crate::ridge::rows;
+use crate::studio::canvas::picture;
 use crate::teacher;
 
 /// The level given to an AU that was plain to see on a contact sheet.
@@ -24,8 +24,8 @@ pub struct Checked(BTreeMap<String, Vec<(Measures, bool)>>);
 impl Checked {
     pub fn load() -> Result<Self> {
         let mut photos = BTreeMap::<_, Vec<_>>::new();
-        for row in
-            csv::Reader::from_reader(&include_bytes!("../checked-faces.csv")[..]).into_deserialize()
+        for row in csv::Reader::from_reader(&include_bytes!("../../checked-faces.csv")[..])
+            .into_deserialize()
         {
             let (file, label, present): (String, String, u8) = row?;
             let answers = photos.entry(file).or_default();
@@ -103,6 +103,15 @@ impl Set<'_> {
                 } => (levels, asymmetries, expression, Witness::Puppeteer),
             };
             let value = match measures {
+                // Puppets part their lips widely with the jaw shut, which in people looks like speech.
+                Measures::Au(Au(26))
+                    if witness == Witness::Puppeteer
+                        && levels[26] < 1.0
+                        && levels[25] > 1.0
+                        && levels[10].max(levels[12]).max(levels[9]) < 1.0 =>
+                {
+                    f32::NAN
+                }
                 Measures::Au(au) => levels[au.0],
                 Measures::Asymmetry(au) => {
                     asymmetries[SIDED

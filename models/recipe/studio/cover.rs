@@ -3,9 +3,9 @@
 use facstream::face::shape::{Shape, inner_landmarks};
 use glam::Vec2;
 
-use crate::canvas::{self, Canvas, nearest_on_segment, ramp};
+use super::canvas::{self, Canvas, nearest_on_segment, ramp};
+use super::clutter::Clutter;
 use crate::chance::Chance;
-use crate::clutter::Clutter;
 
 /// A rounded rod: a finger joint, a palm or an arm.
 struct Limb {

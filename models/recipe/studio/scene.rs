@@ -7,10 +7,10 @@ use image::GrayImage;
 use image::codecs::jpeg::JpegEncoder;
 use rand::Rng;
 
-use crate::canvas::{self, Canvas, ramp};
+use super::canvas::{self, Canvas, ramp};
+use super::clutter::Clutter;
+use super::cover::cover;
 use crate::chance::Chance;
-use crate::clutter::Clutter;
-use crate::cover::cover;
 use crate::fairface::{Portrait, renumbered};
 
 /// A scene's side in face units; every crop of the tracker fits.
@@ -32,7 +32,7 @@ pub struct Take {
 impl Studio {
     /// The scene, and the share of its inner landmarks that are hidden.
     pub fn film(&self, portrait: &Portrait, take: Take, chance: &mut Chance) -> (Portrait, f32) {
-        let unit = if chance.happens(0.15) {
+        let unit = if chance.happens(0.22) {
             chance.scale(15.0, 26.0)
         } else {
             chance.scale(26.0, 60.0)

@@ -6,13 +6,13 @@ use glam::{Affine2, Vec2};
 use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
-use crate::canvas::picture;
+use super::decoys::{self, decoy};
+use super::perceptron::{self, Plan};
 use crate::cast::Cast;
 use crate::chance::Chance;
-use crate::decoys::{self, decoy};
-use crate::perceptron::{self, Plan};
 use crate::ridge::{Ridge, rows};
-use crate::scene::{Studio, Take};
+use crate::studio::canvas::picture;
+use crate::studio::scene::{Studio, Take};
 
 type Window = [u8; WINDOW];
 

@@ -13,10 +13,10 @@ use glam::{Affine2, Vec2};
 use image::GrayImage;
 
 use crate::acting::{Act, Levels};
-use crate::canvas::{self, ramp};
 use crate::cast::{Cast, glance};
 use crate::chance::Chance;
-use crate::scene::grain;
+use crate::studio::canvas::{self, ramp};
+use crate::studio::scene::grain;
 
 const SIDE: usize = 176;
 /// The photo is shrunk by this much, which leaves faces about 110 pixels wide.

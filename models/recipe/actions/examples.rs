@@ -8,13 +8,13 @@ use image::GrayImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::labels::Checked;
 use crate::acting::{Act, Levels, SIDED};
-use crate::canvas::picture;
 use crate::cast::{Cast, glance};
 use crate::chance::Chance;
 use crate::fairface::Portrait;
-use crate::labels::Checked;
-use crate::scene::{Studio, Take};
+use crate::studio::canvas::picture;
+use crate::studio::scene::{Studio, Take};
 
 /// Acts per puppet. The first is always neutral, so that each person is seen with and without AUs.
 const ACTS: usize = 6;

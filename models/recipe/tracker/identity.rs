@@ -10,11 +10,11 @@ use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array2, Axis};
 
-use crate::canvas::picture;
 use crate::cast::Cast;
 use crate::chance::Chance;
 use crate::ridge::{add_scatter, as_faer, damped, mean, rows};
-use crate::scene::{Studio, Take};
+use crate::studio::canvas::picture;
+use crate::studio::scene::{Studio, Take};
 
 const DIMENSIONS: usize = 96;
 const TAKES: usize = 4;

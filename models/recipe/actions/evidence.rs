@@ -8,9 +8,9 @@ use facstream::measure::measure_still;
 use facstream::timeline::Refiner;
 use rayon::prelude::*;
 
-use crate::canvas::picture;
+use super::labels::Checked;
 use crate::fairface::Photo;
-use crate::labels::Checked;
+use crate::studio::canvas::picture;
 use crate::teacher;
 
 /// The scores of each photo in which a usable face was found.

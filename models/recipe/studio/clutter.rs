@@ -7,7 +7,7 @@ use glam::{Affine2, Vec2};
 use image::GrayImage;
 use rayon::prelude::*;
 
-use crate::canvas::{self, Canvas, nearest_on_segment, ramp};
+use super::canvas::{self, Canvas, nearest_on_segment, ramp};
 use crate::chance::Chance;
 
 const DRAWN: usize = 160;
