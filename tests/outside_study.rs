@@ -6,6 +6,10 @@ use std::path::Path;
 use std::process::Command;
 
 use common::*;
+use facstream::export::run::Run;
+use facstream::export::scores::{self, ScoreReader};
+use facstream::facs::Au;
+use facstream::pipeline::{Basis, RunWriter};
 
 const EXPORTS: &str = "--export=eaf,boris,textgrid,vtt,bids,jsonl,openface,report";
 
@@ -62,6 +66,47 @@ fn outside_readers_find_the_same_events() {
         );
         succeed(python("use_report.py").arg(&run));
     }
+}
+
+#[test]
+#[ignore = "needs outside readers and the reference data"]
+fn outside_readers_find_a_one_frame_blink() {
+    let home = tempfile::tempdir().unwrap();
+    let (plain, blinking) = (home.path().join("sample"), home.path().join("blinking"));
+    succeed(
+        facstream()
+            .arg("analyze")
+            .arg(sample())
+            .arg("-o")
+            .arg(home.path()),
+    );
+    let (mut run, reader) = (
+        Run::read(&plain).unwrap(),
+        ScoreReader::open(&plain.join(scores::FILE)).unwrap(),
+    );
+    let (closure, _) = reader
+        .header
+        .meaning
+        .aus()
+        .find(|(_, au)| *au == Au::EYES_CLOSED)
+        .unwrap();
+    let basis = Basis::new(reader.header.clone(), &run.settings).unwrap();
+    run.reset_counts();
+    let mut writer = RunWriter::create(&blinking, run, &basis).unwrap();
+    for mut record in reader.map(Result::unwrap) {
+        if record.index == 20 {
+            record.faces[0].scores.as_mut().unwrap()[closure] = 5.0;
+        }
+        writer.push(record).unwrap();
+    }
+    writer.finish(Ok(())).unwrap();
+    succeed(facstream().arg("events").arg(&blinking).arg(EXPORTS));
+    assert_eq!(Analysis::read(&blinking).spans("AU45"), [(0.666667, 0.7)]);
+    succeed(
+        python("read_exports.py")
+            .arg(&blinking)
+            .arg(data("reference/EAFv3.0.xsd")),
+    );
 }
 
 #[test]

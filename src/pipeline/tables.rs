@@ -70,12 +70,6 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// After [`Self::finish`], goes on in another folder with the same baselines.
-    pub fn continue_in(&mut self, folder: &Path, run: &Run) -> Result<()> {
-        self.files = Files::create(folder, run, self.basis)?;
-        Ok(())
-    }
-
     /// Takes the next record, and counts in `run` the frames that it lets out.
     pub fn push(&mut self, record: FrameRecord, run: &mut Run) -> Result<()> {
         timed(trace_span!("interpret"), &mut run.timings.interpret, || {

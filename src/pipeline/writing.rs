@@ -99,26 +99,14 @@ impl<'a> RunWriter<'a> {
         self.run.write(&self.stored.folder)
     }
 
-    /// Finishes this run and returns it, and goes on as `next` in `folder` with the same baselines.
-    pub fn next_part(&mut self, folder: &Path, next: Run) -> Result<Run> {
-        self.close(Ok(()))?;
-        self.stored = Stored::create(folder, &next, self.basis)?;
-        self.tables.continue_in(folder, &next)?;
-        Ok(std::mem::replace(&mut self.run, next))
-    }
-
     /// Writes the rest. The run is complete if that works and `outcome` is no error; otherwise it
     /// says why not. This fails only if `run.json` cannot be written.
     pub fn finish(mut self, outcome: Result<()>) -> Result<Run> {
-        self.close(outcome)?;
-        Ok(self.run)
-    }
-
-    fn close(&mut self, outcome: Result<()>) -> Result<()> {
         let error = outcome.and(self.write_rest()).err();
         self.run.error = error.map(|error| format!("{error:#}"));
         self.run.complete = self.run.error.is_none();
-        self.save()
+        self.save()?;
+        Ok(self.run)
     }
 
     fn write_rest(&mut self) -> Result<()> {

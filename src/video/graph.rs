@@ -205,6 +205,14 @@ pub fn sink(deliver: impl Fn(Item) -> bool + Clone + Send + Sync + 'static) -> A
     sink
 }
 
+/// Why a stream with these caps is too large, if it is.
+fn size_refusal(caps: &gst::CapsRef) -> Option<String> {
+    let side = |name| Some(caps.structure(0)?.get::<i32>(name).ok()?.max(1) as usize);
+    super::check_frame_size(side("width")?, side("height")?)
+        .err()
+        .map(|error| error.to_string())
+}
+
 /// Leaves all but the wanted stream undecoded, and refuses playlists and oversized pictures.
 fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wanted) {
     let choices = glib::Type::from_name("GstAutoplugSelectResult")
@@ -217,20 +225,11 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wan
             values[2].get::<gst::Caps>().ok()?,
             values[3].get::<gst::ElementFactory>().ok()?,
         );
-        let side = |name| {
-            caps.structure(0)?
-                .get::<i32>(name)
-                .ok()
-                .map(|side| side.max(1) as usize)
-        };
         let refusal = if factory.klass().contains("Adaptive") {
             // Its demuxer would fetch whatever addresses the playlist holds.
             Some("it is a streaming playlist, not a video".to_owned())
         } else {
-            side("width")
-                .zip(side("height"))
-                .and_then(|(width, height)| super::check_frame_size(width, height).err())
-                .map(|error| error.to_string())
+            size_refusal(&caps)
         };
         let choice = match refusal {
             Some(refusal) => {
@@ -335,7 +334,10 @@ fn link_streams(
         shared
             .has_sound
             .fetch_or(Wanted::Sound.is(&caps), Ordering::Relaxed);
-        if wanted.is(&caps) && pad.link(&input).is_ok() {
+        // Raw video meets no decoder, so its size is first seen here.
+        if let Some(refusal) = size_refusal(&caps) {
+            shared.refusal.set(refusal).ok();
+        } else if wanted.is(&caps) && pad.link(&input).is_ok() {
             shared.is_linked.store(true, Ordering::Relaxed);
         } else if let Err(error) = drain(decoder, pad) {
             tracing::debug!("a stream stays unlinked: {error:#}");

@@ -82,3 +82,47 @@ fn sound_that_outlasts_the_picture_is_not_a_cut() {
         ));
     }
 }
+
+#[test]
+fn a_photo_is_set_upright_by_each_exif_orientation() {
+    use image::metadata::Orientation;
+    use image::{ImageEncoder, codecs::jpeg::JpegEncoder};
+    let folder = tempfile::tempdir().unwrap();
+    let upright = folder.path().join("0.png");
+    // The face is off centre, so that a wrong mirror shows too.
+    ffmpeg(&[&sample()], "-frames:v 1 -vf crop=360:360:120:0", &upright);
+    for tag in 1..=8 {
+        let mut stored = image::open(&upright).unwrap();
+        // Each orientation undoes itself, except the two quarter turns, which undo each other.
+        stored.apply_orientation(
+            Orientation::from_exif([1, 2, 3, 4, 5, 8, 7, 6][usize::from(tag) - 1]).unwrap(),
+        );
+        let mut encoder = JpegEncoder::new(
+            std::fs::File::create(folder.path().join(format!("{tag}.jpg"))).unwrap(),
+        );
+        encoder
+            .set_exif_metadata(
+                [
+                    b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0",
+                    &[tag, 0, 0, 0, 0, 0, 0, 0][..],
+                ]
+                .concat(),
+            )
+            .unwrap();
+        stored.write_with_encoder(encoder).unwrap();
+    }
+    succeed(
+        facstream()
+            .current_dir(&folder)
+            .args(["analyze", ".", "-o", "out"]),
+    );
+    let rows = read_csv(&folder.path().join("out/images.csv"));
+    assert_eq!(rows.len(), 9);
+    for (row, column) in itertools::iproduct!(&rows, ["x", "y", "roll"]) {
+        assert!(
+            (number(row, column) - number(&rows[0], column)).abs() < 3.0,
+            "{}: {column}",
+            row["file"]
+        );
+    }
+}

@@ -4,6 +4,7 @@
 mod common;
 
 mod batches;
+mod limits;
 mod media;
 mod revising;
 

@@ -97,3 +97,28 @@ fn the_overlay_keeps_times_and_sound() {
         .count();
     assert!((12_000..17_000).contains(&loud), "{loud}");
 }
+
+#[test]
+fn people_seen_together_are_not_merged_and_rules_from_a_file_can_be_reset() {
+    let home = folder_with(&[]);
+    let (home, run) = (home.path(), home.path().join("out/pair"));
+    // The face on the left leaves as the one on the right comes; they overlap for one second.
+    let pair = "split,hstack,drawbox=w=480:t=fill:enable=gte(n\\,75),drawbox=x=480:t=fill:enable=lt(n\\,45)";
+    ffmpeg(
+        &[&sample()],
+        &format!("-filter_complex {pair} {}", crate::FAST),
+        &home.join("pair.mp4"),
+    );
+    succeed(&mut call(home, "analyze pair.mp4 -o out"));
+    let first = fs::read(run.join("events.csv")).unwrap();
+    assert_eq!(
+        outcome(&mut call(home, "events out/pair -o merged --merge 0,1")).code,
+        1
+    );
+
+    fs::write(home.join("rules.txt"), "grin = AU12 & AU25\r\n\r\n").unwrap();
+    succeed(&mut call(home, "events out/pair --rules rules.txt --force"));
+    assert_eq!(Analysis::read(&run).spans("grin").len(), 2);
+    succeed(&mut call(home, "events out/pair --reset --force"));
+    assert_eq!(fs::read(run.join("events.csv")).unwrap(), first);
+}
