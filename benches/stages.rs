@@ -14,7 +14,7 @@ use facstream::face::tracker::Frame;
 use facstream::jpml::StoredModel;
 use facstream::measure::{FrameRecord, measure_still};
 use facstream::timeline::baseline::Baseline;
-use facstream::timeline::{Interpreted, Interpreter, Refiner};
+use facstream::timeline::{Interpreter, Refiner};
 use facstream::video::{ReadOptions, Recording};
 
 fn stages(criterion: &mut Criterion) {
@@ -73,10 +73,7 @@ fn stages(criterion: &mut Criterion) {
         time: Duration::ZERO,
         faces: vec![face.clone()],
     };
-    let row = Interpreted {
-        record: record.clone(),
-        readings: vec![Some(refiner.read_still(&scores))],
-    };
+    let readings = [Some(refiner.read_still(&scores))];
     record.faces[0].continued = true;
     let mut interpreter = Interpreter::new(&model.meaning, Baseline::Estimated);
     time("baseline, network, smoothing and events", &mut || {
@@ -84,8 +81,12 @@ fn stages(criterion: &mut Criterion) {
         interpreter.push(record.clone());
         black_box(interpreter.pop());
     });
-    let mut table = FaceTable::for_frames(std::io::sink(), &model.meaning).unwrap();
-    time("csv row", &mut || table.write_frame(&row).unwrap());
+    let mut table = FaceTable::for_images(std::io::sink(), &model.meaning).unwrap();
+    time("csv row", &mut || {
+        table
+            .write_image("sample", &record.faces, &readings)
+            .unwrap()
+    });
 }
 
 criterion_group! {

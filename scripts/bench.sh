@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Times each stage, and whole runs beside bare decoding and MediaPipe. It needs the reference data.
-# Arguments choose sections of the second part: whole, faces, cores, start, stills, memory.
+# Times each stage, live use and batches, then whole runs beside bare decoding and MediaPipe.
+# It needs the reference data.
+# Arguments choose sections of the last part: whole, faces, cores, start, stills, memory.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/setup.sh test libgl1 libportaudio2
 FACSTREAM_PYTHON=$(scripts/python.sh models/requirements.txt)
 export FACSTREAM_PYTHON
-(($#)) || cargo bench --locked --bench stages
+(($#)) || cargo bench --locked --bench stages --bench live --bench study
 cargo bench --locked --bench peers -- "$@"

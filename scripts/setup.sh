@@ -14,7 +14,7 @@ packages=(
 for wanted in "$@"; do
     case $wanted in
     test) packages+=(ffmpeg gstreamer1.0-tools libgstrtspserver-1.0-dev procps) ;;
-    slow) packages+=(chromium iproute2 liblo-tools util-linux) ;;
+    slow) packages+=(chromium iproute2 liblo-tools libmpv2 libxml2-utils praat snakemake util-linux) ;;
     *) packages+=("$wanted") ;;
     esac
 done

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The slow suite: outside readers and solvers, a browser, restarts and soaks. It needs the reference data.
-# Arguments choose parts: learn, study, live.
+# Arguments choose parts: learn, study, live. The readers of study need Python 3.12 or later; set PYTHON
+# if python3 is older.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

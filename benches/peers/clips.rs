@@ -43,13 +43,13 @@ impl Clip {
 
     /// `side` times `side` copies of one talker.
     pub fn mosaic(side: usize, seconds: usize) -> Self {
-        let mut filter = "crop=240:240".to_owned();
+        let mut filter = "crop=240:240:60:24".to_owned();
         if side > 1 {
             filter += &format!(",split={side},hstack={side},split={side},vstack={side}");
         }
         Self {
             name: format!("mosaic-{side}"),
-            source: "talker-1.mpg",
+            source: "four-talkers.mp4",
             filter,
             kilobits: 150 * (side * side) as u32,
             seconds,

@@ -74,7 +74,7 @@ fn whole() {
         ("720p, one face", Clip::scaled(FACE, 720, 60), 1),
         (
             "720p, another face",
-            Clip::scaled("acted-happy.flv", 720, 20),
+            Clip::scaled("dim-webcam.mp4", 720, 20),
             1,
         ),
         ("1080p, one face", Clip::scaled(FACE, 1080, 20), 1),

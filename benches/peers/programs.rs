@@ -20,7 +20,6 @@ pub struct Cost {
 
 pub fn cost(mut command: Command) -> Cost {
     let (start, mut stdout) = (Instant::now(), String::new());
-    #[expect(clippy::zombie_processes, reason = "wait4 waits for it")]
     let mut child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
