@@ -119,9 +119,18 @@ impl Revision<'_> {
         run.reset_counts();
         let mut tables =
             Tables::create(staging, &run, basis, baseline_of(&run, self.from, basis)?)?;
+        let (mut batch, mut unexported) = (Vec::new(), Vec::new());
         replay(self.from, self.reading, |record| {
-            tables.push(record, &mut run)
+            batch.push(record);
+            if batch.len() == BATCH {
+                tables.push_batch(std::mem::take(&mut batch), &mut unexported, &mut run)?;
+            }
+            Ok(())
         })?;
+        // The empty batch exports what the last one left.
+        for batch in [batch, Vec::new()] {
+            tables.push_batch(batch, &mut unexported, &mut run)?;
+        }
         tables.finish(&mut run, self.to)?;
         ensure!(
             !run.complete || run.frames.total == stored,

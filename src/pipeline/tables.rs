@@ -17,17 +17,18 @@ use crate::export::summary::{self, Tally};
 use crate::export::timeline::{Entry, Timeline};
 use crate::export::{Exporter, baseline, replace_with, unwritable};
 use crate::measure::FrameRecord;
+use crate::timeline::Interpreted;
 use crate::timeline::baseline::Baseline;
 
 /// The interpretation of a run's records, and the open files that it goes to.
 pub(super) struct Tables<'a> {
     basis: &'a Basis,
     pub interpretation: Interpretation<'a>,
-    files: Files<'a>,
+    exporter: Exporter<'a>,
+    files: Files,
 }
 
-struct Files<'a> {
-    exporter: Exporter<'a>,
+struct Files {
     folder: PathBuf,
     frames: FaceTable<File>,
     /// It has the events in the order of their ends, until it is replaced by a sorted one.
@@ -38,8 +39,8 @@ struct Files<'a> {
     end: Duration,
 }
 
-impl<'a> Files<'a> {
-    fn create(folder: &Path, run: &Run, basis: &'a Basis) -> Result<Self> {
+impl Files {
+    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
         let [frames, events] = [frames::FILE, events::FILE].map(|name| folder.join(name));
         Ok(Self {
             folder: folder.to_owned(),
@@ -50,10 +51,34 @@ impl<'a> Files<'a> {
                 .and_then(|file| EventTable::start(file, run))
                 .with_context(|| unwritable(&events))?,
             entries: Vec::new(),
-            exporter: Exporter::start(folder, run, &basis.meaning)?,
             tally: Tally::new(run),
             end: Duration::ZERO,
         })
+    }
+
+    /// Writes and counts the frames that `interpretation` has finished, and passes each to `export`.
+    fn take_finished(
+        &mut self,
+        interpretation: &mut Interpretation,
+        run: &mut Run,
+        mut export: impl FnMut(Interpreted, Duration, &Run) -> Result<()>,
+    ) -> Result<()> {
+        while let Some((frame, ends_at)) =
+            timed(trace_span!("interpret"), &mut run.timings.interpret, || {
+                interpretation.pop()
+            })
+        {
+            run.count(&frame.record);
+            self.end = ends_at;
+            self.tally.add(&frame, ends_at);
+            timed(trace_span!("write"), &mut run.timings.write, || {
+                self.frames
+                    .write_frame(&frame)
+                    .with_context(|| self.unwritable(frames::FILE))
+            })?;
+            export(frame, ends_at, run)?;
+        }
+        Ok(())
     }
 
     fn unwritable(&self, name: &str) -> String {
@@ -67,6 +92,7 @@ impl<'a> Tables<'a> {
             basis,
             interpretation: Interpretation::new(&basis.meaning, &run.settings, baseline)?,
             files: Files::create(folder, run, basis)?,
+            exporter: Exporter::start(folder, run, &basis.meaning)?,
         })
     }
 
@@ -76,6 +102,37 @@ impl<'a> Tables<'a> {
             self.interpretation.push(record)
         })?;
         self.write_finished(run)
+    }
+
+    /// Like [`Self::push`] for a batch of stored records. Exports take as long as all the rest, so
+    /// those of the batch before, `unexported`, are written on another core meanwhile.
+    pub fn push_batch(
+        &mut self,
+        records: Vec<FrameRecord>,
+        unexported: &mut Vec<(Interpreted, Duration)>,
+        run: &mut Run,
+    ) -> Result<()> {
+        let (earlier, settled) = (std::mem::take(unexported), run.clone());
+        let (written, exported) = rayon::join(
+            || {
+                records.into_iter().try_for_each(|record| {
+                    timed(trace_span!("interpret"), &mut run.timings.interpret, || {
+                        self.interpretation.push(record)
+                    })?;
+                    self.files
+                        .take_finished(&mut self.interpretation, run, |frame, ends_at, _| {
+                            unexported.push((frame, ends_at));
+                            Ok(())
+                        })
+                })
+            },
+            || {
+                earlier
+                    .into_iter()
+                    .try_for_each(|(frame, ends_at)| self.exporter.add(&frame, ends_at, &settled))
+            },
+        );
+        written.and(exported)
     }
 
     /// Writes the frames that are still held back, and ends every event.
@@ -103,7 +160,6 @@ impl<'a> Tables<'a> {
         self.drain(run)?;
         self.flush(run)?;
         let Files {
-            exporter,
             folder,
             entries,
             tally,
@@ -129,7 +185,7 @@ impl<'a> Tables<'a> {
                 tally.write(out, &timeline, true)
             })?;
         }
-        exporter.finish(&timeline, tally)?;
+        self.exporter.finish(&timeline, tally)?;
         baseline::write(
             &folder.join(baseline::FILE),
             &self.basis.header,
@@ -145,24 +201,10 @@ impl<'a> Tables<'a> {
     }
 
     fn write_finished(&mut self, run: &mut Run) -> Result<()> {
-        let files = &mut self.files;
-        while let Some((frame, ends_at)) =
-            timed(trace_span!("interpret"), &mut run.timings.interpret, || {
-                self.interpretation.pop()
+        self.files
+            .take_finished(&mut self.interpretation, run, |frame, ends_at, run| {
+                self.exporter.add(&frame, ends_at, run)
             })
-        {
-            run.count(&frame.record);
-            files.end = ends_at;
-            files.tally.add(&frame, ends_at);
-            files.exporter.add(&frame, ends_at, run)?;
-            timed(trace_span!("write"), &mut run.timings.write, || {
-                files
-                    .frames
-                    .write_frame(&frame)
-                    .with_context(|| files.unwritable(frames::FILE))
-            })?;
-        }
-        Ok(())
     }
 }
 

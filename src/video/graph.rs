@@ -18,8 +18,8 @@ use super::frame::{orientation_of, readable_caps};
 use super::ledger::Packet;
 use crate::picture::Orientation;
 
-/// Decoded frames that may wait for analysis.
-const QUEUE: usize = 4;
+/// Decoded frames that may wait for analysis. They let the decoder go on through a face search.
+const QUEUE: usize = 8;
 /// Notes of packets that may wait. More than this are not checked for loss.
 const PACKETS: usize = 2048;
 /// How long a decoder gets to stop before it is left behind.

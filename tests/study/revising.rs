@@ -6,8 +6,14 @@ use crate::{TEXT_EXPORTS, call, contents, folder_with};
 
 #[test]
 fn unchanged_settings_give_the_same_bytes_without_the_video() {
-    let home = folder_with(&["talk.mp4"]);
+    let home = folder_with(&[]);
     let home = home.path();
+    // Long enough for several batches of stored records.
+    ffmpeg(
+        &[&sample()],
+        &format!("-vf loop=5:120,setpts=N/30/TB {}", crate::FAST),
+        &home.join("talk.mp4"),
+    );
     let settings =
         "--neutral 0-1 --threshold AU12=0.6 --time-offset -1.5 --name 0=Ann --rule grin=AU12&AU25";
     succeed(&mut call(
