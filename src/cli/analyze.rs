@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use itertools::Itertools;
 
-use super::options::{self, EventOptions, FaceOptions, OutputOptions, ThreadOptions};
-use super::report::{self, Progress, counted};
+use super::options::{self, EventOptions, FaceOptions, ModelOptions, OutputOptions, ThreadOptions};
+use super::progress::{self, VideoBar};
+use super::report::{self, counted};
+use super::signals::stop_on_signal;
 use crate::export::run::{NeutralSource, Run, Settings};
 use crate::export::study;
-use crate::jpml::StoredModel;
 use crate::pipeline::inputs::{Inputs, Video};
 use crate::pipeline::{Basis, Batch, Job, Outcome, Task, analyze_stills, folders, neutral};
 use crate::video::ReadOptions;
@@ -27,14 +29,14 @@ const MOST_DETAILED: usize = 5;
   facstream analyze study/ -o out --export eaf,report --spans trials.csv
   facstream analyze photos/ -o out")]
 pub struct Analyze {
+    /// A video, a picture, or a folder with such files anywhere below it
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Where results go: a folder for each video, summary.csv for all, and images.csv for the stills
     #[arg(short, long = "output", value_name = "DIR")]
     out: PathBuf,
-    /// A model file to use in place of the built-in one
-    #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelOptions,
     /// Name each video's results by its path from this folder
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
@@ -63,13 +65,13 @@ pub struct Analyze {
 impl Analyze {
     pub fn run(self) -> Result<ExitCode> {
         let mut job = Job {
-            model: &StoredModel::open(self.model.as_deref())?,
+            model: &self.model.open()?,
             settings: Settings::default(),
             reading: ReadOptions {
                 fps: self.fps,
                 threads: self.threads.apply()?,
                 stall: Duration::from_secs(self.stall_timeout),
-                stop: Some(options::stop_on_signal()?),
+                stop: Some(stop_on_signal()?),
             },
         };
         let basis = match self.settle(&mut job) {
@@ -151,7 +153,7 @@ impl Analyze {
             force: self.output.force,
         };
 
-        let progress = Progress::new(&counted(tasks.len(), "video"), tasks.len());
+        let progress = VideoBar::new(&counted(tasks.len(), "video"), tasks.len());
         let (mut analysed, mut kept, is_detailed) = (0, 0, tasks.len() <= MOST_DETAILED);
         batch.run(
             &tasks,
@@ -162,8 +164,7 @@ impl Analyze {
                         Outcome::Analysed(run) => {
                             self.check(task, &run)?;
                             analysed += 1;
-                            is_detailed
-                                .then(|| report::summary(&task.source.path, &task.folder, &run))
+                            is_detailed.then(|| summarise(&task.source.path, &task.folder, &run))
                         }
                         Outcome::Kept => {
                             kept += 1;
@@ -201,6 +202,7 @@ impl Analyze {
     /// Tells what is odd about a run, and fails if it is not complete.
     fn check(&self, task: &Task, run: &Run) -> Result<()> {
         let path = task.source.path.display();
+        self.events.report_absent(&task.folder, run);
         if let Some(rate) = run
             .input
             .properties
@@ -235,7 +237,7 @@ impl Analyze {
         job: &Job,
         mut note: impl FnMut(&Path, Result<()>),
     ) -> Result<()> {
-        let bar = report::bar("pictures", Some(paths.len() as u64));
+        let bar = progress::bar("pictures", paths.len());
         let counts = analyze_stills(paths, &self.out, job, self.output.force, |path, outcome| {
             if outcome.is_err() {
                 bar.suspend(|| note(path, outcome));
@@ -266,4 +268,34 @@ impl Analyze {
         }
         Ok(())
     }
+}
+
+/// The closing summary of a complete run.
+fn summarise(input: &Path, folder: &Path, run: &Run) {
+    let Run {
+        frames, timings, ..
+    } = run;
+    let events = run
+        .events
+        .iter()
+        .map(|(label, count)| format!("{label} {count}"))
+        .join(", ");
+    report::line(format_args!("{} -> {}", input.display(), folder.display()));
+    report::line(format_args!(
+        "  {}; {} of {} usable ({:.0}%)",
+        counted(run.faces.len(), "face"),
+        frames.usable,
+        counted(frames.total, "frame"),
+        100.0 * run.usable_share
+    ));
+    report::line(format_args!(
+        "  events: {}",
+        if events.is_empty() { "none" } else { &events }
+    ));
+    report::line(format_args!(
+        "  {:.2} s: {:.0} frames/s, {:.1} times real time",
+        timings.total,
+        frames.total as f64 / timings.total,
+        (frames.last_time - run.settings.from.unwrap_or(0.0)) / timings.total
+    ));
 }

@@ -1,8 +1,9 @@
 //! `facstream evaluate`.
 
+mod coding;
 mod results;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -10,15 +11,12 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::options::ThreadOptions;
-use super::report::counted;
-use super::train::shared::{
-    DataOptions, PlotOptions, TrainingBar, TrainingOptions, note, print, status,
-};
-use crate::export::run::{self, Run};
+use super::options::{DataOptions, PlotOptions, ThreadOptions, TrainingOptions, status};
+use super::print;
+use super::progress::TaskBar;
+use super::report::{counted, note};
+use crate::export::run;
 use crate::jpml::{Model, StoredModel};
-use crate::learn::agreement::{Analysis, compare};
-use crate::learn::data::Coding;
 use crate::learn::evaluation::{Evaluation, Folds};
 use crate::learn::examples::Examples;
 use crate::learn::folds::Split;
@@ -58,7 +56,7 @@ pub struct Evaluate {
     )]
     method: Vec<Method>,
     /// Score a run against a person's coding: an ELAN file, or a table like events.csv
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["trains", "model", "plots", "cache"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["trains", "model", "plots", "cache", "seed", "force"])]
     coding: Option<PathBuf>,
     /// The face that was coded, if the run has several
     #[arg(long, value_name = "N", requires = "coding")]
@@ -90,8 +88,15 @@ fn folds(text: &str) -> Result<Folds> {
 impl Evaluate {
     pub fn run(self) -> Result<ExitCode> {
         self.threads.apply()?;
-        if let Some(coding) = &self.coding {
-            return self.against_coding(coding).map(|()| ExitCode::SUCCESS);
+        if let Some(path) = &self.coding {
+            coding::score(
+                &self.data,
+                path,
+                self.face,
+                self.input.aus.chosen(),
+                self.json,
+            )?;
+            return Ok(ExitCode::SUCCESS);
         }
         ensure!(
             !self.data.join(run::FILE).is_file(),
@@ -163,7 +168,7 @@ impl Evaluate {
                 .collect();
             (report["protocol"], report["faces"], report["methods"]) =
                 (json!(protocol), json!(tested.coverage), methods);
-            print(format_args!("{report:#}"))?;
+            print::json(&report)?;
         } else {
             let faces = format!(
                 "{} of {}",
@@ -171,7 +176,7 @@ impl Evaluate {
                 counted(tested.coverage.listed, "picture")
             );
             let subjects = counted(tested.subjects_in(&tested.rows()), "subject");
-            print(format_args!(
+            print::text(format_args!(
                 "{faces} of {subjects}; {protocol}\n\n{}",
                 results::tables(&all)
             ))?;
@@ -195,7 +200,7 @@ impl Evaluate {
         splits: &[Split],
     ) -> Result<Vec<Results>> {
         let methods = self.method.iter().copied().unique().collect_vec();
-        let bar = TrainingBar::new(methods.len() * splits.len());
+        let bar = TaskBar::new("training", methods.len() * splits.len());
         let measure = |(number, method): (usize, Method)| {
             // The picture is of the first method.
             let draws = number == 0 && self.plots.are_wanted();
@@ -239,55 +244,5 @@ impl Evaluate {
             })
         };
         methods.into_iter().enumerate().map(measure).collect()
-    }
-
-    fn against_coding(&self, path: &Path) -> Result<()> {
-        let (folder, coding) = (self.data.display(), Coding::read(path)?);
-        ensure!(
-            self.data.is_dir(),
-            "{folder}: with --coding, give the folder that `facstream analyze` wrote for the video"
-        );
-        let run = Run::read(&self.data)?;
-        ensure!(!run.faces.is_empty(), "{folder}: the run found no face");
-        let only = run.faces.iter().copied().exactly_one().ok();
-        let face = self.face.or(only).with_context(|| {
-            format!(
-                "{folder}: the run has faces {}; --face says which was coded",
-                run.faces.iter().join(", ")
-            )
-        })?;
-        let analysis = Analysis {
-            frames: &self.data.join("frames.csv"),
-            first_frame_time: run.input.properties.first_frame_time,
-            face,
-        };
-        let mut agreement = compare(&analysis, &coding, self.input.aus.as_deref())
-            .with_context(|| path.display().to_string())?;
-        if !run.complete {
-            agreement
-                .notes
-                .push("the run is not complete, so only its frames are scored".to_owned());
-        }
-        agreement.notes.iter().for_each(note);
-        let (aus, expressions, frames, usable) = (
-            &agreement.aus,
-            &agreement.expressions,
-            agreement.frames,
-            agreement.usable,
-        );
-        if self.json {
-            let faces = json!({ "face": face, "listed": frames, "used": usable });
-            let report = json!({ "aus": aus.lines, "mean": aus.mean, "expressions": expressions.lines, "faces": faces, "notes": agreement.notes });
-            return print(format_args!("{report:#}"));
-        }
-        let tables = [aus, expressions]
-            .into_iter()
-            .filter(|board| !board.lines.is_empty())
-            .map(results::board_table)
-            .join("\n\n");
-        print(format_args!(
-            "face {face}, usable in {usable} of {}\n\n{tables}",
-            counted(frames, "frame")
-        ))
     }
 }

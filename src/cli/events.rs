@@ -8,8 +8,10 @@ use clap::Args;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::options::{self, EventOptions, OutputOptions, ThreadOptions};
-use super::report;
+use super::options::{EventOptions, OutputOptions, ThreadOptions};
+use super::progress;
+use super::report::{self, counted};
+use super::signals::stop_on_signal;
 use crate::export::run::{self, NeutralSource, Run, Settings};
 use crate::export::summary::Span;
 use crate::export::{scores, study};
@@ -19,13 +21,13 @@ use crate::video::ReadOptions;
 
 /// Interpret stored scores again and export them, without the video
 #[derive(Args)]
-#[command(after_help = "Settings that are not given stay as the run has them.
-
-Examples:
+#[command(after_help = "Examples:
   facstream events out/talk --export eaf,report
   facstream events out --spans trials.csv
   facstream events out -o strict --threshold 0.8 --min-duration 0.3s
-  facstream events out/talk --force --name 0=mother --rule 'duchenne = AU6 & AU12 for 0.5s'")]
+  facstream events out/talk --force --name 0=mother --rule 'duchenne = AU6 & AU12 for 0.5s'
+
+Settings that are not given stay as the run has them.")]
 pub struct Events {
     /// A run's folder, or a folder with runs anywhere below it
     #[arg(required = true, value_name = "RUN_DIR")]
@@ -60,7 +62,7 @@ impl Events {
     pub fn run(self) -> Result<ExitCode> {
         let reading = ReadOptions {
             threads: self.threads.apply()?,
-            stop: Some(options::stop_on_signal()?),
+            stop: Some(stop_on_signal()?),
             ..ReadOptions::default()
         };
         if let Err(error) = self.events.applied_to(Settings::default()) {
@@ -100,14 +102,14 @@ impl Events {
             .keys()
             .try_for_each(|folder| study::check_ours(folder, self.output.force))?;
 
-        let bar = report::bar("runs", Some(tasks.len() as u64));
+        let bar = progress::bar("runs", tasks.len());
         in_parallel(
             tasks.iter().collect(),
             reading,
             |task| self.revise(task, reading),
             |task, outcome| {
                 bar.suspend(|| match outcome {
-                    Ok(run) => report::revised(&task.from, &task.to, &run),
+                    Ok(run) => tell(&task.from, &task.to, &run),
                     Err(error) => status = report::failed(&task.from, &error),
                 });
                 bar.inc(1);
@@ -177,6 +179,7 @@ impl Events {
     fn revise(&self, task: &Task, reading: ReadOptions) -> Result<Run> {
         let Task { from, to, .. } = task;
         let mut run = Run::read(from)?;
+        self.events.report_absent(from, &run);
         let stored = run.settings.clone();
         run.settings = self.events.applied_to(if self.reset {
             stored.measuring_only()
@@ -237,4 +240,27 @@ fn check_place(folder: &Path, run: &Run) -> Result<()> {
         folder.display()
     );
     Ok(())
+}
+
+/// The line about a run that was interpreted again.
+fn tell(from: &Path, to: &Path, run: &Run) {
+    let place = if from == to {
+        String::new()
+    } else {
+        format!(" -> {}", to.display())
+    };
+    let note = if run.complete {
+        String::new()
+    } else {
+        format!(
+            "; the run was not complete, and ends at {:.2} s",
+            run.frames.last_time
+        )
+    };
+    report::line(format_args!(
+        "{}{place}: {}, {}{note}",
+        from.display(),
+        counted(run.faces.len(), "face"),
+        counted(run.events.values().sum::<usize>(), "event")
+    ));
 }

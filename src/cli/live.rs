@@ -1,8 +1,9 @@
 //! `facstream live`.
 
-use std::io::{ErrorKind, IsTerminal, Write};
-use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+mod outlets;
+mod serving;
+
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,19 +13,20 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use itertools::Itertools;
 
-use super::options::{self, FaceOptions, ThreadOptions};
+use super::options::{self, FaceOptions, ModelOptions, ThreadOptions, at_least_a_second};
+use super::print;
 use super::report::{self, counted};
+use super::signals::stop_on_signal;
 use crate::export::run::{NeutralSource, Settings};
-use crate::jpml::StoredModel;
-use crate::live::outlets::{Outlets, console, lines, lsl, osc, webhook};
-use crate::live::{self, Plan, Status, dashboard};
+use crate::live::outlets::{Outlets, lsl};
+use crate::live::{self, Plan, Status};
 use crate::pipeline::{Basis, Job, neutral};
-use crate::rules::{self, Rule, Watcher};
+use crate::rules::{self, Watcher};
 use crate::video::ReadOptions;
-use crate::video::live::{FeedOptions, Mode, Source, cameras, name_apart};
+use crate::video::live::{Camera, FeedOptions, Mode, Source, cameras, name_apart};
+use outlets::OutletOptions;
+use serving::{Serving, USUAL_ADDRESS, listening_address};
 
-const USUAL_PORT: u16 = 8740;
-const SHORTEST_TOKEN: usize = 16;
 const MOST_SOURCES: usize = 64;
 
 /// Watch cameras and streams in real time
@@ -58,47 +60,16 @@ pub struct Live {
     /// Play a file as fast as it can be analysed, and wait for slow outputs
     #[arg(long)]
     full_speed: bool,
-    /// A model file to use in place of the built-in one
-    #[arg(long, value_name = "FILE")]
-    model: Option<PathBuf>,
-    /// Each person's neutral face: auto, off, a span of seconds such as 0-2.5, a photo or clip, or another run's folder
-    #[arg(long, value_name = "SOURCE", default_value = "auto", value_parser = options::neutral)]
+    #[command(flatten)]
+    model: ModelOptions,
+    #[arg(long, value_name = "SOURCE", default_value = "auto", hide_default_value = true, help = options::NEUTRAL_HELP, value_parser = options::neutral)]
     neutral: NeutralSource,
     #[command(flatten)]
     threads: ThreadOptions,
     #[command(flatten)]
-    outputs: OutputOptions,
+    outputs: OutletOptions,
     #[command(flatten)]
     faces: FaceOptions,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Outputs")]
-struct OutputOptions {
-    /// Write the files of `analyze` as it goes, into DIR/SOURCE/START_TIME/
-    #[arg(short, long = "output", value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Start a new folder after this long
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = at_least_a_second, requires = "out")]
-    part: Duration,
-    /// Print JSON lines even in a terminal
-    #[arg(long)]
-    json: bool,
-    /// Serve the dashboard; any address but loopback needs FACSTREAM_TOKEN [default: 127.0.0.1:8740]
-    #[arg(long, value_name = "[ADDRESS:]PORT")]
-    serve: Option<Option<String>>,
-    /// Send Open Sound Control over UDP
-    #[arg(long, value_name = "HOST:PORT")]
-    osc: Vec<String>,
-    /// Offer Lab Streaming Layer streams to the local network, for one face or for --max-faces
-    #[arg(long)]
-    lsl: bool,
-    /// Raise an alert, such as 'drowsy = eyes_closed for 2s' or 'away = no_face for 10s'
-    #[arg(long = "alert", value_name = "RULE")]
-    alerts: Vec<Rule>,
-    /// Post each alert as JSON to this address
-    #[arg(long, value_name = "URL", requires = "alerts")]
-    webhook: Option<String>,
 }
 
 impl Live {
@@ -106,10 +77,7 @@ impl Live {
         if self.list {
             return list_cameras(self.mode);
         }
-        let (stop, model) = (
-            options::stop_on_signal()?,
-            StoredModel::open(self.model.as_deref())?,
-        );
+        let (stop, model) = (stop_on_signal()?, self.model.open()?);
         let threads = self.threads.apply()?;
         let job = Job {
             model: &model,
@@ -127,10 +95,7 @@ impl Live {
         let mut outlets = Outlets::new(self.full_speed);
         let (sources, serve) = match self.check_usage(&job, &mut outlets) {
             Ok(checked) => checked,
-            Err(error) => {
-                report::failure(format_args!("{error:#}"));
-                return Ok(ExitCode::from(2));
-            }
+            Err(error) => return Ok(report::wrong_usage(&error)),
         };
         let plan = Plan {
             model: &model,
@@ -170,7 +135,7 @@ impl Live {
             // In `--serve talk.mp4`, the word after the option is a source.
             self.sources
                 .extend(given.clone().filter(|_| address.is_none()));
-            address.unwrap_or((Ipv4Addr::LOCALHOST, USUAL_PORT).into())
+            address.unwrap_or(USUAL_ADDRESS)
         });
         let described = self
             .pipelines
@@ -198,106 +163,9 @@ impl Live {
             "--lsl carries at most {} faces of a source; lower --max-faces",
             lsl::MOST_SLOTS
         );
-        self.outputs
-            .osc
-            .iter()
-            .try_for_each(|target| osc::add(outlets, target))?;
-        self.outputs
-            .webhook
-            .iter()
-            .try_for_each(|address| webhook::add(outlets, address))?;
+        self.outputs.add_addressed(outlets)?;
         Ok((sources, address.map(Serving::at).transpose()?))
     }
-}
-
-impl OutputOptions {
-    fn open(
-        &self,
-        outlets: &mut Outlets,
-        serve: Option<Serving>,
-        sources: &[Arc<Status>],
-        plan: &Plan,
-        stop: &'static std::sync::atomic::AtomicBool,
-    ) -> Result<()> {
-        let meaning = &plan.basis.meaning;
-        if let Some(out) = &self.out {
-            std::fs::create_dir_all(out)
-                .and_then(|()| tempfile::tempfile_in(out))
-                .with_context(|| format!("cannot write in {}", out.display()))?;
-        }
-        if self.json || !std::io::stdout().is_terminal() {
-            let is_only_output = self.out.is_none()
-                && serve.is_none()
-                && self.osc.is_empty()
-                && !self.lsl
-                && self.webhook.is_none();
-            let sources = sources.to_vec();
-            lines::add(outlets, move |error| {
-                if error.kind() != ErrorKind::BrokenPipe {
-                    report::failure(format_args!("cannot write to stdout: {error}"));
-                    sources
-                        .iter()
-                        .for_each(|source| source.has_failed.store(true, Relaxed));
-                }
-                stop.fetch_or(is_only_output, Relaxed);
-            });
-            console::add_log(outlets);
-        } else {
-            console::add_bars(outlets, sources);
-        }
-        if self.lsl {
-            lsl::add(
-                outlets,
-                sources,
-                meaning,
-                plan.settings.selection.max_faces.unwrap_or(1),
-            )?;
-        }
-        if let Some(Serving { address, token }) = serve {
-            let hint = if token.is_some() {
-                "?token=<FACSTREAM_TOKEN>"
-            } else {
-                ""
-            };
-            let address = dashboard::add(outlets, address, token, sources, meaning)?;
-            report::line(format_args!("dashboard: http://{address}/{hint}"));
-        }
-        Ok(())
-    }
-}
-
-struct Serving {
-    address: SocketAddr,
-    token: Option<String>,
-}
-
-impl Serving {
-    fn at(address: SocketAddr) -> Result<Self> {
-        let token = std::env::var("FACSTREAM_TOKEN")
-            .ok()
-            .filter(|token| !token.is_empty());
-        ensure!(
-            token
-                .as_ref()
-                .map_or(address.ip().is_loopback(), |token| token.len()
-                    >= SHORTEST_TOKEN),
-            "the dashboard shows faces, so on {address} set FACSTREAM_TOKEN to a secret of at least {SHORTEST_TOKEN} letters, such as the output of `openssl rand -hex 16`"
-        );
-        Ok(Self { address, token })
-    }
-}
-
-fn listening_address(text: &str) -> Option<SocketAddr> {
-    let port = text.trim_start_matches("localhost").trim_start_matches(':');
-    text.parse()
-        .or_else(|_| port.parse().map(|port| (Ipv4Addr::LOCALHOST, port).into()))
-        .ok()
-}
-
-fn at_least_a_second(text: &str) -> Result<Duration> {
-    Some(rules::duration(text)?)
-        .filter(|time| time.as_secs() > 0)
-        .context("give at least 1s")
 }
 
 fn list_cameras(mode: Mode) -> Result<ExitCode> {
@@ -305,18 +173,22 @@ fn list_cameras(mode: Mode) -> Result<ExitCode> {
     if cameras.is_empty() {
         report::line("no camera was found");
     }
-    for camera in cameras {
-        let source = camera
-            .path
-            .unwrap_or_else(|| format!("camera:{}", camera.name));
-        writeln!(
-            std::io::stdout(),
-            "{source}\t{}\t{}",
-            camera.name,
-            camera.mode.as_deref().unwrap_or("no usable mode")
-        )?;
+    for camera in &cameras {
+        print::verbatim(camera_line(camera))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// What to give as a source, the camera's name and its mode, with tabs between them.
+pub fn camera_line(camera: &Camera) -> String {
+    let Camera {
+        name, path, mode, ..
+    } = camera;
+    let source = path.clone().unwrap_or_else(|| format!("camera:{name}"));
+    format!(
+        "{source}\t{name}\t{}",
+        mode.as_deref().unwrap_or("no usable mode")
+    )
 }
 
 fn summarise(sources: &[Arc<Status>], outlets: Outlets) -> ExitCode {

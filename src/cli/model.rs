@@ -8,14 +8,19 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::train::shared::{PlotOptions, arcs, cells, network_json, print, table};
-use crate::jpml::{Measures, Model, StoredModel};
+use super::networks::{arcs, network_json};
+use super::options::PlotOptions;
+use super::print::{self, cells, table};
+use crate::jpml::{Measures, Model, Score, StoredModel};
 use crate::learn::method::regions;
 use crate::learn::plot;
 use crate::linear::sigmoid;
 
 /// Show a model's card, patch importance and networks
 #[derive(Args)]
+#[command(after_help = "Examples:
+  facstream model
+  facstream model lab.model --plots pictures")]
 pub struct Describe {
     /// A model file [default: the built-in one]
     model: Option<PathBuf>,
@@ -34,11 +39,11 @@ impl Describe {
             .write("patches", || plot::patch_importance(model))?;
         self.plots
             .write_networks(&model.meaning.networks.networks)?;
-        print(if self.json {
-            format!("{:#}", as_json(model, checksum))
+        if self.json {
+            print::json(&as_json(model, checksum))?;
         } else {
-            as_text(model, checksum)
-        })?;
+            print::text(as_text(model, checksum))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -65,7 +70,7 @@ fn as_json(model: &Model, checksum: &str) -> Value {
         meaning,
         ..
     } = model;
-    let score = |(output, score): (usize, &crate::jpml::Score)| {
+    let score = |(output, score): (usize, &Score)| {
         let threshold = matches!(score.measures, Measures::Au(_)).then(|| sigmoid(score.threshold));
         (
             name(score.measures),
@@ -128,8 +133,6 @@ fn as_text(model: &Model, checksum: &str) -> String {
                 .collect(),
         );
     }
-    // A model may come from anyone, so its card must not steer the terminal.
-    let card = card.replace(|letter: char| letter.is_control() && letter != '\n', "");
     let features = format!(
         "{} SIFT patches{}, with cells of {} px and the eyes {} px apart. Each score's weight falls on them as follows.",
         layout.patches.len(),

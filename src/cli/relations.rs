@@ -8,13 +8,16 @@ use clap::Args;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::report::counted;
-use super::train::shared::{PlotOptions, arcs, cells, network_json, note, print, table};
-use crate::facs::{Au, Expression};
+use super::networks::{arcs, network_json};
+use super::options::{AuOptions, PlotOptions};
+use super::print::{self, cells, table};
+use super::progress::TaskBar;
+use super::report::{counted, note};
+use crate::facs::Expression;
 use crate::learn::data::read_labels;
 use crate::learn::plot;
 use crate::learn::relations::{self, Association, associations};
-use crate::network::{Discovery, LabelTable, Softening, discover};
+use crate::network::{Discovery, LabelTable, Softening, discover_watched};
 
 /// Find the AU relations and expression networks of a label table
 #[derive(Args)]
@@ -24,9 +27,8 @@ use crate::network::{Discovery, LabelTable, Softening, discover};
 pub struct Relations {
     /// A CSV with a column per AU and perhaps `expression`, or the folder of a known data set
     labels: PathBuf,
-    /// The AUs to use, such as 1,2,12 [default: a table's columns, or a data set's usual benchmark]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    aus: Option<Vec<Au>>,
+    #[command(flatten)]
+    aus: AuOptions,
     /// Print JSON in place of tables
     #[arg(long)]
     json: bool,
@@ -36,26 +38,26 @@ pub struct Relations {
 
 impl Relations {
     pub fn run(self) -> Result<ExitCode> {
-        let labels = read_labels(&self.labels, self.aus.as_deref())?;
+        let labels = read_labels(&self.labels, self.aus.chosen())?;
         self.plots.prepare_with_networks(&["relations"])?;
         let associations = associations(&labels);
         let found = relations::Relations::discover(&associations);
-        let discoveries = discover(&labels, &Softening::default())
-            .with_context(|| self.labels.display().to_string())?;
+        let bar = TaskBar::new("networks", 1);
+        let discoveries =
+            discover_watched(&labels, &Softening::default(), bar.follow(0, String::new()));
+        drop(bar);
+        let discoveries = discoveries.with_context(|| self.labels.display().to_string())?;
         remark_on(&labels, &discoveries);
         self.plots.write("relations", || {
             plot::relation_matrix(&labels.aus, &associations, &found)
         })?;
         self.plots
             .write_networks(discoveries.iter().map(|discovery| &discovery.network))?;
-        print(if self.json {
-            format!(
-                "{:#}",
-                as_json(&labels, &associations, &found, &discoveries)
-            )
+        if self.json {
+            print::json(&as_json(&labels, &associations, &found, &discoveries))?;
         } else {
-            as_text(&labels, &found, &discoveries)
-        })?;
+            print::text(as_text(&labels, &found, &discoveries))?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,7 +1,5 @@
 //! `facstream train`.
 
-pub(super) mod shared;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -9,14 +7,14 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::options::ThreadOptions;
-use super::report;
+use super::options::{DataOptions, PlotOptions, ThreadOptions, TrainingOptions, status};
+use super::progress::TaskBar;
+use super::{print, report};
 use crate::export::replace_file;
 use crate::learn::method::Method;
 use crate::learn::plot;
 use crate::learn::relations::associations;
 use crate::learn::training::train;
-use shared::{DataOptions, PlotOptions, TrainingBar, TrainingOptions, note, print, status};
 
 /// Train a model on FACS-coded pictures or videos
 #[derive(Args)]
@@ -55,7 +53,7 @@ impl Train {
             .input
             .examples(&self.data, dataset, &self.training.layout())?;
 
-        let bar = TrainingBar::new(1);
+        let bar = TaskBar::new("training", 1);
         let trained = train(
             &examples,
             &examples.rows(),
@@ -76,8 +74,8 @@ impl Train {
         })?;
         self.plots
             .write_networks(&trained.model.meaning.networks.networks)?;
-        print(trained.model.card.trim_end())?;
-        trained.notes.iter().for_each(note);
+        print::text(trained.model.card.trim_end())?;
+        trained.notes.iter().for_each(report::note);
         report::line(format_args!(
             "{} -> {} in {:.1} s",
             self.data.display(),

@@ -1,5 +1,8 @@
 //! From a label table to each expression's blanket, structure and parameters.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -59,6 +62,15 @@ pub struct Discovery {
 
 /// Searches for the network of each expression that the table has both with and without.
 pub fn discover(table: &LabelTable, softening: &Softening) -> Result<Vec<Discovery>> {
+    discover_watched(table, softening, |_| {})
+}
+
+/// Like [`discover`], and tells `watch` the share of the searches that have ended.
+pub fn discover_watched(
+    table: &LabelTable,
+    softening: &Softening,
+    watch: impl Fn(f64) + Sync,
+) -> Result<Vec<Discovery>> {
     ensure!(
         softening.pseudo_count >= 0.0
             && (0.0..0.5).contains(&softening.flip)
@@ -83,7 +95,13 @@ pub fn discover(table: &LabelTable, softening: &Softening) -> Result<Vec<Discove
     };
     let expressions: Vec<Expression> = Expression::ALL.into_iter().filter(varies).collect();
     let search = |expression| discover_one(expression, &aus, &rows, softening.pseudo_count);
-    Ok(expressions.into_par_iter().map(search).collect())
+    let (ended, all) = (AtomicUsize::new(0), expressions.len() as f64);
+    let count = |_: &Discovery| watch((ended.fetch_add(1, Relaxed) + 1) as f64 / all);
+    Ok(expressions
+        .into_par_iter()
+        .map(search)
+        .inspect(count)
+        .collect())
 }
 
 struct Row {

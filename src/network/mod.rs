@@ -34,7 +34,7 @@ use serde::{Deserialize, Serialize};
 
 pub use graph::{MAX_BLANKET, Network, Node};
 pub use inference::{Explanation, Inference};
-pub use learning::{Discovery, Softening, discover};
+pub use learning::{Discovery, Softening, discover, discover_watched};
 pub use search::EXACT_NODES;
 pub use table::{LabelRow, LabelTable};
 

@@ -11,6 +11,7 @@ use gstreamer_app::AppSrc;
 use image::RgbImage;
 
 use super::graph::{self, Graph, Item, Wanted};
+use super::plugins::ASK_DOCTOR;
 
 /// With no look-ahead, the muxer never waits for pictures that wait for it.
 const VIDEO: &str = "appsrc name=pictures format=time ! videoconvert ! video/x-raw,format=I420 \
@@ -52,8 +53,9 @@ impl Encoder {
         } else {
             VIDEO.to_owned()
         };
-        let pipeline = gst::parse::launch_full(&description, None, gst::ParseFlags::FATAL_ERRORS)
-            .context("GStreamer cannot encode H.264 and AAC")?;
+        let pipeline =
+            gst::parse::launch_full(&description, None, gst::ParseFlags::FATAL_ERRORS)
+                .with_context(|| format!("GStreamer cannot encode H.264 and AAC; {ASK_DOCTOR}"))?;
         let pipeline: gst::Pipeline = pipeline
             .downcast()
             .expect("a description of several elements gives a pipeline");

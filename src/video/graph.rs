@@ -16,6 +16,7 @@ use gstreamer_app::{AppSink, AppSinkCallbacks};
 
 use super::frame::{orientation_of, readable_caps};
 use super::ledger::Packet;
+use super::plugins::ASK_DOCTOR;
 use crate::picture::Orientation;
 
 /// Decoded frames that may wait for analysis. They let the decoder go on through a face search.
@@ -162,7 +163,7 @@ pub fn stop(pipeline: &gst::Pipeline) {
 pub fn make(name: &str) -> Result<gst::Element> {
     gst::ElementFactory::make(name)
         .build()
-        .with_context(|| format!("GStreamer lacks its {name} element"))
+        .with_context(|| format!("GStreamer lacks its {name} element; {ASK_DOCTOR}"))
 }
 
 /// A sink for readable video. `deliver` returns false once nobody takes items any more.
@@ -250,7 +251,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wan
             .ok()
             .filter(|caps| Wanted::Video.is(caps))?;
         let refusal = format!(
-            "no GStreamer plug-in that is installed reads its video ({})",
+            "no GStreamer plug-in that is installed reads its video ({}); {ASK_DOCTOR}",
             caps.structure(0)?.name()
         );
         shared.refusal.set(refusal).ok();

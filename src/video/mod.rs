@@ -9,6 +9,7 @@ mod graph;
 mod ledger;
 pub mod live;
 mod matrix;
+pub mod plugins;
 mod recording;
 mod sequence;
 mod source;

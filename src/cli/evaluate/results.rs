@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::cli::train::shared::{cells, table};
+use crate::cli::print::{cells, table};
 use crate::learn::evaluation::{Evaluation, Stage};
 use crate::learn::examples::Examples;
 use crate::learn::folds::Split;

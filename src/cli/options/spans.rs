@@ -156,5 +156,5 @@ impl SpanTable {
 }
 
 fn seconds(text: &str) -> Result<f64> {
-    sheet::number(text).or_else(|_| super::interpreting::seconds(&text.replace(',', ".")))
+    sheet::number(text).or_else(|_| super::seconds(&text.replace(',', ".")))
 }

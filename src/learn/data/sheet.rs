@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// A table's header and its rows, with cells trimmed.
 pub struct Sheet {
@@ -17,18 +17,21 @@ pub struct Row {
     pub cells: csv::StringRecord,
 }
 
-/// Reads a text file, and names it if that fails.
+/// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark, and names it if that fails.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes =
         std::fs::read(path).with_context(|| format!("{}: cannot be read", path.display()))?;
-    String::from_utf8(bytes).map_err(|error| {
-        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = before.split(|&byte| byte == b'\n').count();
-        anyhow!(
-            "{}, line {line}: this is not UTF-8 text; save the file as UTF-8",
-            path.display()
-        )
-    })
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !is_damaged,
+        "{}, line {}: this is not UTF-8 text; save the file as UTF-8",
+        path.display(),
+        1 + text
+            .lines()
+            .take_while(|line| !line.contains('\u{fffd}'))
+            .count()
+    );
+    Ok(text.into_owned())
 }
 
 /// The rows of a text that are not blank.

@@ -6,9 +6,9 @@ use gstreamer as gst;
 
 use super::Ending;
 use super::secrets::Secrets;
+use crate::video::plugins::ASK_DOCTOR;
 
 pub const REFUSED_LOGIN: &str = "the camera refused the user name or password; set FACSTREAM_CAMERA_USER and FACSTREAM_CAMERA_PASSWORD, or correct them in the address";
-const INSTALL: &str = "install the GStreamer plug-in that has it (on Debian, gstreamer1.0-plugins-good, -bad and gstreamer1.0-libav)";
 const END_DECODED: &str =
     "a description must end in decoded video, with no sink, as those in pipelines/ do";
 
@@ -68,7 +68,7 @@ pub fn for_message(message: &gst::message::Error, secrets: &Secrets) -> Ending {
         _ if error.matches(CoreError::MissingPlugin)
             || error.matches(StreamError::CodecNotFound) =>
         {
-            format!("there is no decoder for its video; {INSTALL}")
+            format!("there is no decoder for its video; {ASK_DOCTOR}")
         }
         _ if detail.contains("not-negotiated") || detail.contains("not-linked") => format!(
             "its elements agree on no video format; check the caps, and that the source has video: {END_DECODED}"
@@ -80,7 +80,9 @@ pub fn for_message(message: &gst::message::Error, secrets: &Secrets) -> Ending {
 /// For a description that cannot be built.
 pub fn for_description(error: &glib::Error, secrets: &Secrets) -> Ending {
     let advice = match error.kind::<ParseError>() {
-        Some(ParseError::NoSuchElement) => format!("check its spelling, or {INSTALL}"),
+        Some(ParseError::NoSuchElement) => {
+            format!("check its spelling, or install its plug-in: {ASK_DOCTOR}")
+        }
         Some(ParseError::NoSuchProperty | ParseError::CouldNotSetProperty) => {
             "`gst-inspect-1.0 ELEMENT` lists an element's properties".to_owned()
         }

@@ -1,14 +1,14 @@
-//! The options of `analyze` and `events` that say how scores become events, and what is written.
+//! The options of `analyze` and `events` that say how scores become events.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use itertools::Itertools;
 
-use super::spans::SpanTable;
-use crate::export::Export;
+use super::times::{seconds, signed_seconds};
+use crate::cli::report;
+use crate::export::run::Run;
 use crate::export::settings::{EVERY_AU, NeutralSource, Settings};
 use crate::facs::Au;
 use crate::learn::data::sheet::read_text;
@@ -20,8 +20,7 @@ const LONGEST_MIN_DURATION: f64 = 60.0;
 #[derive(Args)]
 #[command(next_help_heading = "Events")]
 pub struct EventOptions {
-    /// Each person's neutral face: auto (the default), off, a span of seconds such as 0-2.5, a photo or clip, or another run's folder
-    #[arg(long, value_name = "SOURCE", value_parser = super::neutral)]
+    #[arg(long, value_name = "SOURCE", help = super::NEUTRAL_HELP, value_parser = super::neutral)]
     pub neutral: Option<NeutralSource>,
     /// The probability from which an AU is present: 0.7 for all, or AU12=0.7 for one; repeatable
     #[arg(long, value_name = "[AU=]P", value_delimiter = ',', value_parser = threshold)]
@@ -44,25 +43,6 @@ pub struct EventOptions {
     /// A text file with a rule on each line
     #[arg(long, value_name = "FILE", value_parser = rule_file)]
     rules: Vec<Vec<Rule>>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Output")]
-pub struct OutputOptions {
-    /// Also write these formats
-    #[arg(
-        long,
-        value_name = "FORMAT,...",
-        value_delimiter = ',',
-        ignore_case = true
-    )]
-    export: Vec<Export>,
-    /// A table of named time spans, such as trials, to summarise too: name, start, end and perhaps recording
-    #[arg(long, value_name = "FILE")]
-    spans: Option<PathBuf>,
-    /// Replace results that are already there
-    #[arg(long)]
-    pub force: bool,
 }
 
 impl EventOptions {
@@ -114,26 +94,19 @@ impl EventOptions {
         }
         Ok(settings)
     }
-}
 
-impl OutputOptions {
-    pub fn exports(&self) -> BTreeSet<Export> {
-        self.export.iter().copied().collect()
+    /// Tells of face numbers in these options that a run does not have, as they may be mistyped.
+    pub fn report_absent(&self, folder: &Path, run: &Run) {
+        let named = self.name.iter().map(|(number, _)| number);
+        let absent = (named.chain(self.merge.iter().flatten()).unique())
+            .filter(|number| {
+                !run.faces.contains(number) && !run.settings.merged.contains_key(number)
+            })
+            .join(", ");
+        if !absent.is_empty() {
+            report::note(format_args!("{} has no face {absent}", folder.display()));
+        }
     }
-
-    pub fn spans(&self) -> Result<Option<SpanTable>> {
-        self.spans.as_deref().map(SpanTable::read).transpose()
-    }
-}
-
-/// Reads a time such as `90`, `1:30` or `200ms`.
-pub fn seconds(text: &str) -> Result<f64> {
-    rules::duration(text).map(|time| time.as_secs_f64())
-}
-
-fn signed_seconds(text: &str) -> Result<f64> {
-    text.strip_prefix('-')
-        .map_or_else(|| seconds(text), |size| Ok(-seconds(size)?))
 }
 
 fn min_duration(text: &str) -> Result<f64> {

@@ -1,0 +1,39 @@
+//! What `analyze` and `events` write beside a run's tables.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::spans::SpanTable;
+use crate::export::Export;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputOptions {
+    /// Also write these formats
+    #[arg(
+        long,
+        value_name = "FORMAT,...",
+        value_delimiter = ',',
+        ignore_case = true
+    )]
+    export: Vec<Export>,
+    /// A table of named time spans, such as trials, to summarise too: name, start, end and perhaps recording
+    #[arg(long, value_name = "FILE")]
+    spans: Option<PathBuf>,
+    /// Replace results that are already there
+    #[arg(long)]
+    pub force: bool,
+}
+
+impl OutputOptions {
+    pub fn exports(&self) -> BTreeSet<Export> {
+        self.export.iter().copied().collect()
+    }
+
+    pub fn spans(&self) -> Result<Option<SpanTable>> {
+        self.spans.as_deref().map(SpanTable::read).transpose()
+    }
+}
