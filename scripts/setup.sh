@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing.
 #
-#     scripts/setup.sh [test] [slow] [PACKAGE...]
+#     scripts/setup.sh [test] [PACKAGE...]
 #
 # What building and running need is always included.
 set -euo pipefail
@@ -14,7 +14,6 @@ packages=(
 for wanted in "$@"; do
     case $wanted in
     test) packages+=(ffmpeg gstreamer1.0-tools libgstrtspserver-1.0-dev procps) ;;
-    slow) packages+=(chromium iproute2 liblo-tools libmpv2 libxml2-utils praat snakemake util-linux) ;;
     *) packages+=("$wanted") ;;
     esac
 done

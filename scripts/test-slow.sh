@@ -1,14 +1,38 @@
 #!/usr/bin/env bash
-# The slow suite: outside readers and solvers, a browser, restarts and soaks. It needs the reference data.
-# Arguments choose parts: learn, study, live. The readers of study need Python 3.12 or later; set PYTHON
-# if python3 is older.
+# The slow suite. Arguments choose its parts; the default is all.
+#
+#     learn    outside solvers
+#     study    outside readers and a browser; needs Python 3.12 or later, which PYTHON can name
+#     live     outside readers, restarts and soaks
+#     install  the manual's pandas, R and cluster code, and installing in bare Debian roots; needs root
+#
+# The first three need the reference data.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/setup.sh test slow
-(($#)) || set -- learn study live
-for part in "$@"; do
+# Runs the ignored tests of a target, with a part's Python packages and these system packages.
+run_ignored() {
+    local part=$1 target=$2
+    shift 2
+    scripts/setup.sh test "$@"
     FACSTREAM_PYTHON=$(scripts/python.sh "tests/outside/requirements-$part.txt")
     export FACSTREAM_PYTHON
-    cargo test --release --locked --no-fail-fast --test "outside_$part" -- --ignored
+    cargo test --release --locked --no-fail-fast --test "$target" -- --ignored
+}
+
+(($#)) || set -- learn study live install
+for part in "$@"; do
+    case $part in
+    learn) run_ignored learn outside_learn ;;
+    study) run_ignored study outside_study chromium libmpv2 libxml2-utils praat snakemake ;;
+    live) run_ignored live outside_live chromium iproute2 liblo-tools util-linux ;;
+    install)
+        run_ignored install manual r-base-core snakemake
+        tests/install/run.sh
+        ;;
+    *)
+        echo "There is no part called $part; the top of $0 lists them" >&2
+        exit 2
+        ;;
+    esac
 done

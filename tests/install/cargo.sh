@@ -1,0 +1,36 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# `cargo install` from the checkout, from a Git URL, and from the archive of `cargo package`.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+cd ~/facstream
+
+# With the sources out of sight, the program has only the models that are built into it.
+works_alone() {
+    mount -t tmpfs none ~/facstream
+    finds_the_smile facstream
+    umount ~/facstream
+    as_shown install.md 'cargo uninstall'
+}
+
+as_shown install.md 'cargo install --locked --path'
+works_alone
+
+# A copy spares a second build of the dependencies, and leaves the checkout's build as it is.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -a target "$work/target"
+export CARGO_TARGET_DIR=$work/target
+
+URL=file://$PWD as_shown install.md 'cargo install --locked --git'
+rm -r ~/.cargo/git
+works_alone
+
+# Installing from the archive is the verification.
+cargo package --locked --no-verify
+archive=$(ls "$CARGO_TARGET_DIR"/package/facstream-*.crate)
+crates_io_limit=10000000
+(($(stat --format %s "$archive") < crates_io_limit))
+tar -xf "$archive" -C "$work"
+cargo install --locked --path "$work"/facstream-*
+rm -r "$work"/facstream-*
+works_alone
