@@ -20,8 +20,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -a target "$work/target"
 export CARGO_TARGET_DIR=$work/target
+# These two show that the sources are whole, so facstream itself need not be optimised again.
+quickly=(--config profile.release.package.facstream.opt-level=0)
 
-URL=file://$PWD as_shown install.md 'cargo install --locked --git'
+URL=file://$PWD as_shown install.md 'cargo install --locked --git' "${quickly[@]}"
 rm -r ~/.cargo/git
 works_alone
 
@@ -31,6 +33,6 @@ archive=$(ls "$CARGO_TARGET_DIR"/package/facstream-*.crate)
 crates_io_limit=10000000
 (($(stat --format %s "$archive") < crates_io_limit))
 tar -xf "$archive" -C "$work"
-cargo install --locked --path "$work"/facstream-*
+cargo install --locked --path "$work"/facstream-* "${quickly[@]}"
 rm -r "$work"/facstream-*
 works_alone

@@ -4,12 +4,14 @@ set -euxo pipefail
 # They change the system, so they stop here anywhere else.
 [[ -d /checks ]]
 
-# Runs the one command of a page that starts with this text. These roots have no need of sudo.
+# Runs the one command of a page that starts with this text, with any further arguments.
+# These roots have no need of sudo.
 as_shown() {
     local page=$1 start=$2 command
     command=$(awk -v start="$start" 'index($0, start) == 1' "/checks/$page")
     [[ -n $command && $command != *$'\n'* ]]
-    eval "${command#sudo }"
+    shift 2
+    eval "${command#sudo }" "${@@Q}"
 }
 
 # Analyses the sample in an empty folder, and expects its one smile.

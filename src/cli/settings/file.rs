@@ -70,6 +70,8 @@ fn in_order<'a>(
 fn advice_on(line: &str) -> &'static str {
     if line.contains(['“', '”', '„', '‘', '’']) {
         "use straight quotes, not curly ones"
+    } else if line.contains('\u{a0}') {
+        "replace its non-breaking spaces with plain ones"
     } else if line.contains('\\') {
         BACKSLASHES
     } else {

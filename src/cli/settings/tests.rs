@@ -66,6 +66,7 @@ fn a_mistake_is_named_with_its_line_and_its_cure() {
         ("output = ['a', 'b']", "output takes one value"),
         ("threshold = 0,7", "a point in decimals"),
         ("output = “out”", "straight quotes"),
+        ("threads\u{a0}= 1", "non-breaking"),
         (r#"output = "C:\Users""#, "single quotes"),
         (r#"output = "C:\new""#, "single quotes"),
     ];
