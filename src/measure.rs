@@ -16,6 +16,7 @@ use crate::face::track::Sighting;
 use crate::face::tracker::{Frame, PARALLEL_FACES, Tracker};
 use crate::jpml::Model;
 use crate::linear::sigmoid;
+use crate::mode::Mode;
 use crate::picture::Picture;
 
 /// What was measured in one frame.
@@ -91,6 +92,15 @@ impl<'a, F: Frame> Measurer<'a, F> {
     pub fn new(model: &'a Model, selection: Selection) -> Self {
         let scout = Scout::new(selection.min_face);
         Self::with_scout(model, selection, Some(scout))
+    }
+
+    /// Like [`Self::new`], but in the causal mode no frame waits, so none is tracked backwards.
+    pub fn in_mode(model: &'a Model, selection: Selection, mode: Mode) -> Self {
+        Self {
+            // Every frame leaves as if it were the last.
+            has_ended: mode == Mode::Causal,
+            ..Self::new(model, selection)
+        }
     }
 
     /// A measurer that gives each record at once. Its caller runs the searches that

@@ -49,6 +49,9 @@ pub struct Analyze {
     /// The frame rate of streams that have no times, such as raw H.264; it also makes numbered pictures a video
     #[arg(long, value_name = "RATE", value_parser = options::frame_rate)]
     fps: Option<f64>,
+    /// Neither look ahead nor track backwards, which gives the results of the GStreamer element
+    #[arg(long)]
+    causal: bool,
     /// Give up on a video when its decoder yields no frame for this long
     #[arg(long, value_name = "SECONDS", default_value_t = ReadOptions::default().stall.as_secs(), value_parser = clap::value_parser!(u64).range(1..))]
     stall_timeout: u64,
@@ -118,6 +121,7 @@ impl Analyze {
             fps,
             from,
             to,
+            causal: self.causal,
             ..Settings::default()
         })?;
         Basis::new(job.header(), &job.settings)

@@ -9,8 +9,9 @@ use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Polyline, PrimitiveStyle, Rectangle};
 use embedded_graphics::text::{Baseline, Text};
-use glam::Vec2;
-use image::{RgbImage, imageops};
+use glam::{IVec2, UVec2, Vec2};
+use image::{Rgb, RgbImage, imageops};
+use itertools::iproduct;
 
 use crate::facs::Au;
 use crate::jpml::Meaning;
@@ -47,6 +48,35 @@ const PEOPLE: [Rgb888; 5] = [
 ];
 const ABSENT: Rgb888 = Rgb888::new(150, 150, 150);
 
+/// A box of pixels: its first corner, and the one just beyond its last. It is never empty.
+pub type Pixels = [UVec2; 2];
+
+/// An upright picture that can be drawn on. The boxes that it is given lie within it.
+pub trait Surface {
+    fn size(&self) -> UVec2;
+    fn fill(&mut self, pixels: Pixels, rgb: [u8; 3]);
+    /// Takes the brightness down to a quarter.
+    fn darken(&mut self, pixels: Pixels);
+}
+
+impl Surface for RgbImage {
+    fn size(&self) -> UVec2 {
+        self.dimensions().into()
+    }
+
+    fn fill(&mut self, [from, to]: Pixels, rgb: [u8; 3]) {
+        for (y, x) in iproduct!(from.y..to.y, from.x..to.x) {
+            self[(x, y)] = Rgb(rgb);
+        }
+    }
+
+    fn darken(&mut self, [from, to]: Pixels) {
+        for (y, x) in iproduct!(from.y..to.y, from.x..to.x) {
+            self[(x, y)].0 = self[(x, y)].0.map(|value| value / 4);
+        }
+    }
+}
+
 /// Draws the faces of one frame onto `image`, its upright picture at `scale` times the size that
 /// was analysed. There is a reading for each face that has scores. AU bars are drawn if `bars`
 /// says what the readings mean.
@@ -58,14 +88,26 @@ pub fn draw(
     bars: Option<&Meaning>,
     names: &BTreeMap<u32, String>,
 ) {
-    let zoom = (image.width().min(image.height()) / PIXELS_PER_ZOOM).max(1);
+    draw_on(image, Vec2::splat(scale), faces, readings, bars, names);
+}
+
+/// Like [`draw`], on any surface. Its two scales differ where its pixels are not square.
+pub fn draw_on(
+    surface: &mut impl Surface,
+    scale: Vec2,
+    faces: &[FaceRecord],
+    readings: &[Option<Reading>],
+    bars: Option<&Meaning>,
+    names: &BTreeMap<u32, String>,
+) {
+    let zoom = (surface.size().min_element() / PIXELS_PER_ZOOM).max(1);
     for (face, reading) in faces.iter().zip(readings) {
         let colour = if reading.is_some() {
             PEOPLE[face.number as usize % PEOPLE.len()]
         } else {
             ABSENT
         };
-        let (bounds, mut canvas) = (face.shape.bounds(), Canvas { image, zoom: 1 });
+        let (bounds, mut canvas) = (face.shape.bounds(), Canvas { surface, zoom: 1 });
         canvas.landmarks(face, scale, zoom, colour);
         canvas.zoom = zoom;
         let room = Point::zero() + canvas.size();
@@ -138,13 +180,13 @@ fn point(position: Vec2) -> Point {
 }
 
 /// A picture on which each point is a square of `zoom` pixels.
-struct Canvas<'a> {
-    image: &'a mut RgbImage,
+struct Canvas<'a, S> {
+    surface: &'a mut S,
     zoom: u32,
 }
 
-impl Canvas<'_> {
-    fn landmarks(&mut self, face: &FaceRecord, scale: f32, weight: u32, colour: Rgb888) {
+impl<S: Surface> Canvas<'_, S> {
+    fn landmarks(&mut self, face: &FaceRecord, scale: Vec2, weight: u32, colour: Rgb888) {
         let points = face.shape.0.map(|position| point(position * scale));
         let mut first = 0;
         for (last, is_closed) in OUTLINES {
@@ -194,33 +236,30 @@ impl Canvas<'_> {
 
     /// Darkens a box, so that lettering on it can be read.
     fn shade(&mut self, at: Point, size: Point) {
-        for point in Rectangle::new(at, Size::new(size.x as u32, size.y as u32)).points() {
-            self.change(point, |pixel| pixel.map(|value| value / 4));
+        let area = Rectangle::new(at, Size::new(size.x as u32, size.y as u32));
+        if let Some(pixels) = self.pixels_of(&area) {
+            self.surface.darken(pixels);
         }
     }
 
-    fn change(&mut self, point: Point, change: impl Fn([u8; 3]) -> [u8; 3]) {
-        let Ok((x, y)) = <(u32, u32)>::try_from(point) else {
-            return;
-        };
-        for (right, down) in itertools::iproduct!(0..self.zoom, 0..self.zoom) {
-            if let Some(pixel) = self
-                .image
-                .get_pixel_mut_checked(x * self.zoom + right, y * self.zoom + down)
-            {
-                pixel.0 = change(pixel.0);
-            }
-        }
+    /// The part of the surface that an area covers, if any.
+    fn pixels_of(&self, area: &Rectangle) -> Option<Pixels> {
+        let corner = IVec2::new(area.top_left.x, area.top_left.y);
+        let size = UVec2::new(area.size.width, area.size.height);
+        let [from, to] = [corner, corner.saturating_add_unsigned(size)].map(|corner| {
+            (corner.max(IVec2::ZERO).as_uvec2() * self.zoom).min(self.surface.size())
+        });
+        from.cmplt(to).all().then_some([from, to])
     }
 }
 
-impl OriginDimensions for Canvas<'_> {
+impl<S: Surface> OriginDimensions for Canvas<'_, S> {
     fn size(&self) -> Size {
-        Size::new(self.image.width(), self.image.height()) / self.zoom
+        Size::from(self.surface.size().to_array()) / self.zoom
     }
 }
 
-impl DrawTarget for Canvas<'_> {
+impl<S: Surface> DrawTarget for Canvas<'_, S> {
     type Color = Rgb888;
     type Error = Infallible;
 
@@ -228,8 +267,15 @@ impl DrawTarget for Canvas<'_> {
         &mut self,
         pixels: I,
     ) -> Result<(), Infallible> {
-        for Pixel(point, colour) in pixels {
-            self.change(point, |_| [colour.r(), colour.g(), colour.b()]);
+        pixels.into_iter().try_for_each(|Pixel(point, colour)| {
+            self.fill_solid(&Rectangle::new(point, Size::new_equal(1)), colour)
+        })
+    }
+
+    fn fill_solid(&mut self, area: &Rectangle, colour: Rgb888) -> Result<(), Infallible> {
+        if let Some(pixels) = self.pixels_of(area) {
+            self.surface
+                .fill(pixels, [colour.r(), colour.g(), colour.b()]);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::face::select::Selection;
+use crate::mode::Mode;
 use crate::rules::Rule;
 
 /// Times are in seconds. From `neutral` on, the settings can be changed without the video.
@@ -18,6 +19,8 @@ pub struct Settings {
     /// Only frames at or after `from`, and before `to`, are analysed.
     pub from: Option<f64>,
     pub to: Option<f64>,
+    /// Whether each frame is judged from itself and earlier ones alone.
+    pub causal: bool,
     pub neutral: NeutralSource,
     /// The probability from which an AU counts as present, by its name or for [`EVERY_AU`].
     pub thresholds: BTreeMap<String, f32>,
@@ -67,7 +70,16 @@ impl Settings {
             fps,
             from,
             to,
+            causal: self.causal,
             ..Self::default()
+        }
+    }
+
+    pub fn mode(&self) -> Mode {
+        if self.causal {
+            Mode::Causal
+        } else {
+            Mode::Recording
         }
     }
 

@@ -17,6 +17,7 @@ pub struct Pose {
 
 impl Pose {
     /// The pose of a rotation matrix.
+    #[doc(hidden)]
     pub fn of(rotation: Mat3) -> Self {
         let (pitch, yaw, roll) = rotation.to_euler(EulerRot::XYZ);
         Self {
@@ -27,6 +28,7 @@ impl Pose {
     }
 
     /// The rotation matrix.
+    #[doc(hidden)]
     pub fn rotation(&self) -> Mat3 {
         Mat3::from_euler(
             EulerRot::XYZ,
@@ -37,6 +39,7 @@ impl Pose {
     }
 
     /// The pose after the whole picture is turned clockwise by `radians`.
+    #[doc(hidden)]
     pub fn turned(&self, radians: f32) -> Self {
         Self::of(Mat3::from_rotation_z(radians) * self.rotation())
     }

@@ -19,6 +19,7 @@ const MAX_OUTSIDE: usize = 4;
 /// Why a face has no AUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Reason {
     LostFit,
     OutOfPicture,
@@ -41,6 +42,7 @@ impl Reason {
 
     /// What is wrong with `fit`, if anything. The `last` frame's reason ends only with some margin,
     /// so that a face at a limit does not flicker.
+    #[doc(hidden)]
     pub fn against(fit: &Fit, picture: &Picture, last: Option<Self>) -> Option<Self> {
         let margin = |reason, margin: f32| if last == Some(reason) { margin } else { 0.0 };
         let frame = Rect::of_size(picture.size());

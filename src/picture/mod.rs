@@ -233,6 +233,11 @@ impl<'a> Picture<'a> {
         self.size
     }
 
+    /// The map from upright coordinates to stored ones.
+    pub fn to_stored(&self) -> Affine2 {
+        self.to_stored
+    }
+
     /// The bytes that the picture keeps in use.
     pub fn bytes(&self) -> usize {
         self.luma.stride * self.luma.height * 3 / 2

@@ -14,7 +14,8 @@ use crate::jpml::{Meaning, Measures};
 use crate::measure::FrameRecord;
 use crate::rules::{Signal, Watcher};
 use crate::timeline::baseline::Baseline;
-use crate::timeline::{Event, Interpreted, Interpreter, Pace};
+use crate::timeline::modal::ModalInterpreter;
+use crate::timeline::{Event, Interpreted, Pace};
 
 /// The highest intensity of an AU that is absent.
 const BELOW_ONE: f32 = 0.999;
@@ -28,6 +29,10 @@ pub struct Basis {
 impl Basis {
     /// Fails if a threshold or a rule names something that the model does not score.
     pub fn new(header: Header, settings: &Settings) -> Result<Self> {
+        ensure!(
+            !settings.causal || settings.min_duration == 0.0,
+            "--min-duration has to look ahead, which a --causal run does not"
+        );
         let mut meaning = header.meaning.clone();
         let known = meaning.aus().map(|(_, au)| au.to_string()).collect_vec();
         if let Some(au) = settings
@@ -59,7 +64,7 @@ impl Basis {
 /// Turns records into finished frames, which come out a few seconds late, and into events.
 pub(super) struct Interpretation<'a> {
     meaning: &'a Meaning,
-    interpreter: Interpreter<'a>,
+    interpreter: ModalInterpreter<'a>,
     watcher: Watcher,
     merged: BTreeMap<u32, u32>,
     min_duration: Duration,
@@ -76,7 +81,7 @@ impl<'a> Interpretation<'a> {
     pub fn new(meaning: &'a Meaning, settings: &Settings, baseline: Baseline) -> Result<Self> {
         Ok(Self {
             meaning,
-            interpreter: Interpreter::new(meaning, baseline),
+            interpreter: ModalInterpreter::new(meaning, baseline, settings.mode()),
             watcher: Watcher::new(&settings.rules, meaning)?,
             merged: settings.merged.clone(),
             min_duration: Duration::try_from_secs_f64(settings.min_duration)?,
@@ -88,7 +93,7 @@ impl<'a> Interpretation<'a> {
         })
     }
 
-    pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
+    pub fn interpreter(&mut self) -> &mut ModalInterpreter<'a> {
         &mut self.interpreter
     }
 
@@ -111,9 +116,9 @@ impl<'a> Interpretation<'a> {
         while let Some(frame) = self.interpreter.pop() {
             self.steps.push_back(self.pace.step_to(&frame.record));
             self.held.push_back(frame);
-            for event in self.interpreter.take_events() {
-                self.keep_or_erase(event);
-            }
+        }
+        for event in self.interpreter.take_events() {
+            self.keep_or_erase(event);
         }
         let newest = self.held.back()?.record.time;
         let frame = self.held.pop_front_if(|frame| {

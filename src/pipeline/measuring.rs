@@ -5,8 +5,6 @@ use tracing::trace_span;
 
 use super::timed;
 use crate::export::run::Timings;
-use crate::face::select::Selection;
-use crate::jpml::Model;
 use crate::measure::{FrameRecord, Measurer};
 use crate::video::{Recording, VideoFrame};
 
@@ -15,12 +13,10 @@ use crate::video::{Recording, VideoFrame};
 /// If reading fails midway, the frames before that are all passed on, and then the error returned.
 pub fn measure_video(
     mut recording: Recording,
-    model: &Model,
-    selection: &Selection,
+    mut measurer: Measurer<VideoFrame>,
     timings: &mut Timings,
     mut take: impl FnMut(FrameRecord, VideoFrame) -> Result<()>,
 ) -> Result<()> {
-    let mut measurer = Measurer::new(model, selection.clone());
     let first_index = recording.first_index();
     loop {
         let next = timed(trace_span!("decode"), &mut timings.decode_wait, || {

@@ -11,7 +11,7 @@ use crate::export::baseline;
 use crate::export::run::Timings;
 use crate::export::scores::{self, Header, ScoreReader};
 use crate::face::select::Selection;
-use crate::measure::measure_still;
+use crate::measure::{Measurer, measure_still};
 use crate::timeline::baseline::offsets_of_neutral;
 use crate::video::{Recording, Still, is_still};
 
@@ -86,8 +86,7 @@ fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
     } else {
         measure_video(
             Recording::open(path, job.reading)?,
-            model,
-            &selection,
+            Measurer::new(model, selection),
             &mut Timings::default(),
             |record, _| {
                 faces.extend(record.faces);

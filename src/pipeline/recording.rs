@@ -8,7 +8,7 @@ use crossbeam_channel::{Receiver, bounded};
 
 use super::{Batch, RunWriter, measure_video};
 use crate::export::run::{Run, Timings};
-use crate::measure::FrameRecord;
+use crate::measure::{FrameRecord, Measurer};
 use crate::video::{Properties, ReadOptions, Recording, Source};
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
@@ -43,8 +43,11 @@ pub(super) fn analyze_recording(
         let mut batch = Vec::with_capacity(BATCH);
         let measured = measure_video(
             recording,
-            &job.model.model,
-            &job.settings.selection,
+            Measurer::in_mode(
+                &job.model.model,
+                job.settings.selection.clone(),
+                job.settings.mode(),
+            ),
             &mut timings,
             |record, frame| {
                 lost += frame.lost_before;

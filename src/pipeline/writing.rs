@@ -13,7 +13,7 @@ use crate::export::run::{NeutralSource, Run};
 use crate::export::scores::{self, ScoreReader, ScoreWriter};
 use crate::export::{Export, baseline, events, frames, remove, summary, unwritable};
 use crate::measure::FrameRecord;
-use crate::timeline::Interpreter;
+use crate::timeline::modal::ModalInterpreter;
 
 /// An open run. Until it is finished, its `run.json` says that it is not complete.
 pub struct RunWriter<'a> {
@@ -90,7 +90,7 @@ impl<'a> RunWriter<'a> {
     }
 
     /// For reading and changing baselines.
-    pub fn interpreter(&mut self) -> &mut Interpreter<'a> {
+    pub fn interpreter(&mut self) -> &mut ModalInterpreter<'a> {
         self.tables.interpretation.interpreter()
     }
 

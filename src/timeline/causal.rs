@@ -30,7 +30,7 @@ pub enum Change {
 pub struct CausalInterpreter<'a> {
     meaning: &'a Meaning,
     refiner: Refiner<'a>,
-    baselines: Baselines<'a>,
+    pub(super) baselines: Baselines<'a>,
     pace: Pace,
     faces: BTreeMap<u32, Face>,
     /// Where the newest frame is expected to end.

@@ -7,6 +7,7 @@ use crate::facs::Label;
 /// An event runs from its first active frame to the start of the first inactive one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
+    /// The person's number.
     pub face: u32,
     pub label: Label,
     pub onset: Duration,

@@ -10,6 +10,7 @@ mod decide;
 mod events;
 mod evidence;
 mod lane;
+pub mod modal;
 mod refine;
 #[cfg(test)]
 mod tests;

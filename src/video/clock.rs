@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+/// The rate of a stream that gives neither times nor a rate. FFmpeg assumes the same.
+pub const ASSUMED_RATE: f64 = 25.0;
 /// The step given to a frame whose stamp repeats the last one's, where the rate may vary.
 const LEAST_STEP: Duration = Duration::from_micros(100);
 /// A stamp this far behind starts a new stretch, as in files that were joined.

@@ -14,7 +14,7 @@ use crate::face::tracker::Frame;
 use crate::picture::{Orientation, Packing, Picture, Plane};
 
 /// The formats whose luma is read in place. GStreamer converts any other to one of these.
-pub(super) fn readable_caps() -> gst::Caps {
+pub(crate) fn readable_caps() -> gst::Caps {
     use VideoFormat::*;
     let formats = [
         I420, Yv12, Nv12, Nv21, Y42b, Y444, Y41b, Nv16, Nv24, A420, Yuy2, Uyvy, Yvyu, Gray8,
@@ -26,7 +26,7 @@ pub(super) fn readable_caps() -> gst::Caps {
 }
 
 /// The orientation that an `image-orientation` tag names.
-pub(super) fn orientation_of(tag: &str) -> Orientation {
+pub(crate) fn orientation_of(tag: &str) -> Orientation {
     let (mirrored, rotation) = tag
         .strip_prefix("flip-")
         .map_or((false, tag), |rotation| (true, rotation));
@@ -40,7 +40,7 @@ pub(super) fn orientation_of(tag: &str) -> Orientation {
 }
 
 /// The frames per second that a stream claims, if that is believable.
-pub(super) fn nominal_rate(info: &gst_video::VideoInfo) -> Option<f64> {
+pub(crate) fn nominal_rate(info: &gst_video::VideoInfo) -> Option<f64> {
     Some(f64::from(info.fps().numer()) / f64::from(info.fps().denom()))
         .filter(|fps| (0.001..=10_000.0).contains(fps))
 }
@@ -67,7 +67,7 @@ pub struct VideoFrame {
 }
 
 impl VideoFrame {
-    pub(super) fn new(
+    pub(crate) fn new(
         buffer: gst::Buffer,
         info: &gst_video::VideoInfo,
         orientation: Orientation,

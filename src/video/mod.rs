@@ -1,10 +1,10 @@
 //! Reads video through GStreamer, and stills through the `image` crate.
 //!
-//! Nothing outside this module knows GStreamer.
+//! Outside this module, only the element knows GStreamer.
 
-mod clock;
+pub(crate) mod clock;
 mod encode;
-mod frame;
+pub(crate) mod frame;
 mod graph;
 mod ledger;
 pub mod live;
@@ -30,7 +30,7 @@ pub use still::{Still, is_still};
 /// The most pixels in a frame. It is 8K, as a decoder holds dozens of frames at once.
 const MAX_FRAME: [usize; 2] = [8192, 4352];
 
-fn check_frame_size(width: usize, height: usize) -> Result<()> {
+pub(crate) fn check_frame_size(width: usize, height: usize) -> Result<()> {
     crate::picture::check_size(width, height)?;
     let [most_wide, most_high] = MAX_FRAME;
     ensure!(

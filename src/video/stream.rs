@@ -11,7 +11,7 @@ use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_video::VideoInfo;
 
-use super::clock::{Clock, Stamps};
+use super::clock::{ASSUMED_RATE, Clock, Stamps};
 use super::frame::{nominal_rate, orientation_of};
 use super::graph::{Graph, Item, Wanted};
 use super::ledger::Ledger;
@@ -19,8 +19,6 @@ use super::matrix::is_anti_transposed;
 use super::{Properties, ReadOptions, VideoFrame};
 use crate::picture::Orientation;
 
-/// The rate of a stream that gives neither times nor a rate. FFmpeg assumes the same.
-const ASSUMED_RATE: f64 = 25.0;
 /// After an error, frames that were already decoded may still come for this long.
 const AFTER_ERROR: Duration = Duration::from_millis(500);
 /// How often the wait for a frame checks whether to stop.

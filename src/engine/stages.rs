@@ -1,0 +1,129 @@
+//! Joins the two halves of analysis on one thread.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::{Error, Neutral, Settings};
+use crate::export::settings as run;
+use crate::face::select::Selection;
+use crate::face::tracker::Frame;
+use crate::jpml::{Meaning, StoredModel};
+use crate::measure::Measurer;
+use crate::mode::Mode;
+use crate::picture::Picture;
+use crate::pipeline::{Basis, Job};
+use crate::timeline::baseline::Baseline;
+use crate::timeline::modal::{ModalInterpreter, Onset};
+use crate::timeline::{Event, Interpreted};
+use crate::video::ReadOptions;
+
+/// A frame that the tracker may keep.
+pub type Held = Box<dyn Frame + Send>;
+
+impl Frame for Held {
+    fn picture(&self) -> Picture<'_> {
+        self.as_ref().picture()
+    }
+
+    fn time(&self) -> Duration {
+        self.as_ref().time()
+    }
+}
+
+/// All that stays the same from video to video.
+pub struct Setup {
+    model: StoredModel,
+    basis: Basis,
+    selection: Selection,
+    baseline: Baseline,
+    mode: Mode,
+}
+
+impl Setup {
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        let model = StoredModel::open(settings.model.as_deref())
+            .map_err(|error| Error::Model(format!("{error:#}")))?;
+        settings.check(&model.model.meaning.aus().map(|(_, au)| au).collect_vec())?;
+        let thresholds = settings.thresholds.iter();
+        let job = Job {
+            model: &model,
+            settings: run::Settings {
+                thresholds: thresholds
+                    .map(|(au, &from)| (au.to_string(), from))
+                    .collect(),
+                ..run::Settings::default()
+            },
+            reading: ReadOptions::default(),
+        };
+        Ok(Self {
+            basis: Basis::new(job.header(), &job.settings)
+                .map_err(|error| Error::Settings(format!("{error:#}")))?,
+            model,
+            selection: settings.selection(),
+            baseline: match settings.neutral {
+                Neutral::Auto => Baseline::Estimated,
+                Neutral::Off => Baseline::Off,
+            },
+            mode: settings.mode,
+        })
+    }
+
+    /// The model's, with the settings' thresholds.
+    pub fn meaning(&self) -> &Meaning {
+        &self.basis.meaning
+    }
+}
+
+/// What one step has finished, in the stages' own terms.
+#[derive(Default)]
+pub struct Finished {
+    pub frames: Vec<Interpreted>,
+    pub onsets: Vec<Onset>,
+    pub events: Vec<Event>,
+}
+
+/// The state of one video.
+pub struct Stages<'a> {
+    measurer: Measurer<'a, Held>,
+    interpreter: ModalInterpreter<'a>,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(setup: &'a Setup) -> Self {
+        Self {
+            measurer: Measurer::in_mode(&setup.model.model, setup.selection.clone(), setup.mode),
+            interpreter: ModalInterpreter::new(setup.meaning(), setup.baseline.clone(), setup.mode),
+        }
+    }
+
+    pub fn push(&mut self, frame: Held) -> Finished {
+        self.measurer.push(frame);
+        self.interpret_measured()
+    }
+
+    pub fn finish(mut self) -> Finished {
+        self.measurer.end();
+        let mut finished = self.interpret_measured();
+        self.interpreter.end();
+        self.collect(&mut finished);
+        finished
+    }
+
+    fn interpret_measured(&mut self) -> Finished {
+        let mut finished = Finished::default();
+        while let Some((record, _)) = self.measurer.pop() {
+            self.interpreter.push(record);
+            self.collect(&mut finished);
+        }
+        finished
+    }
+
+    fn collect(&mut self, finished: &mut Finished) {
+        finished
+            .frames
+            .extend(std::iter::from_fn(|| self.interpreter.pop()));
+        finished.onsets.extend(self.interpreter.take_onsets());
+        finished.events.extend(self.interpreter.take_events());
+    }
+}
