@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Times each stage, live use and batches, then whole runs beside bare decoding and MediaPipe.
 # It needs the reference data.
-# Arguments choose sections of the last part: whole, faces, cores, start, stills, memory.
+# Arguments choose sections of the last part: whole, faces, cores, start, stills, memory, embedded.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -90,6 +90,10 @@ pub mod simd;
 #[doc(hidden)]
 pub mod video;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;
+
 /// Settings for a property test that tries the same `cases` inputs on every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,4 +1,19 @@
 //! The first half of analysis: from pixels to landmarks and raw scores.
+//!
+//! # Method
+//!
+//! A [`Tracker`] follows the faces, a [`Selection`] chooses among them, a [`Roster`] numbers them,
+//! and the [`Model`] scores each one that is reliable.
+//!
+//! # Conventions
+//!
+//! A [`FrameRecord`] holds all that the second half needs, so a run can be interpreted again without
+//! its video. Frames' times must increase.
+//!
+//! # Limits
+//!
+//! In a recording, a frame waits up to 0.6 s so that a new face can be followed backwards. Without
+//! that wait, a face is reported from the search that finds it.
 
 use std::time::Duration;
 

@@ -6,6 +6,7 @@
 mod clips;
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod embedded;
 mod programs;
 
 use std::path::Path;
@@ -26,13 +27,14 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let sections: [(&str, fn()); 6] = [
+    let sections: [(&str, fn()); 7] = [
         ("whole", whole),
         ("faces", faces),
         ("cores", cores),
         ("start", start),
         ("stills", stills),
         ("memory", memory),
+        ("embedded", embedded::run),
     ];
     for (name, section) in sections
         .into_iter()

@@ -61,11 +61,17 @@ pub fn ours(input: &Path, threads: usize) -> Command {
 
 /// The decoder that facstream uses, with one thread, into `fakesink`.
 pub fn bare(video: &Path) -> Command {
+    decoded_through(video, "")
+}
+
+/// The same with more elements before the sink, each followed by its `!`.
+pub fn decoded_through(video: &Path, elements: &str) -> Command {
     let mut command = Command::new("gst-launch-1.0");
     command
         .args(["-q", "filesrc"])
         .arg(format!("location={}", video.display()));
-    command.args("! qtdemux ! h264parse ! avdec_h264 max-threads=1 ! fakesink".split(' '));
+    let rest = format!("! qtdemux ! h264parse ! avdec_h264 max-threads=1 ! {elements} fakesink");
+    command.args(rest.split_whitespace());
     command
 }
 

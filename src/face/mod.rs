@@ -1,7 +1,23 @@
 //! Finds, aligns and follows faces.
 //!
-//! [`search`] finds faces, [`align`] fits 68 landmarks, and [`inspect`] and [`reliability`] judge
-//! each fit. [`tracker`] does all that through a video, and [`roster`] numbers the people.
+//! # Method
+//!
+//! About twice a second, [`search`] scans what has changed with the cascade of [`propose`].
+//! [`align`] fits 68 landmarks by supervised descent (Xiong and De la Torre, CVPR 2013), and
+//! [`inspect`] and [`reliability`] judge each fit; dlib's detector settles doubtful ones.
+//! [`tracker`] fits every known face again in every frame, and [`roster`] numbers the people.
+//!
+//! # Conventions
+//!
+//! Landmarks are in the Multi-PIE order, in pixels of the upright picture. *Face units* belong to
+//! an upright reference face whose eye centres are one unit apart, and a *placement* maps them to
+//! pixels. Angles have OpenFace's signs; see [`pose::Pose`].
+//!
+//! # Limits
+//!
+//! A face that is too small, turned too far, covered or partly out of the picture gets a
+//! [`reliability::Reason`] in place of scores. At most [`search::MAX_FACES`] are followed.
+//! Numbering is not face recognition: it holds within one video, and doubt gives a new number.
 
 pub mod align;
 mod change;

@@ -1,8 +1,20 @@
 //! Scores action units with the linear classifiers of Joint Patch and Multi-label Learning (Zhao,
 //! Chu, De la Torre, Cohn and Zhang, CVPR 2015), and stores them as model files.
 //!
-//! A score is a weighted sum of a face's features. Training sets the weights of most patches to
-//! zero for each AU, and those patches cost nothing here.
+//! # Method
+//!
+//! A score is a weighted sum of a face's [features](crate::face::features). Training sets the
+//! weights of most patches to zero for each AU, and those patches cost nothing here.
+//!
+//! # Conventions
+//!
+//! Scores come in the order of [`Meaning::scores`], and [`Measures`] gives each one's unit. They
+//! are raw: the person's neutral face is still in them. A model is known by its file's SHA-256.
+//!
+//! # Limits
+//!
+//! A score sees one frame and knows nothing of motion. It is calibrated on the model's training
+//! faces, which [`Model::card`] describes. A model file has less than 64 MB.
 
 mod meaning;
 

@@ -1,5 +1,7 @@
 //! Bayesian networks that join expressions and action units.
 //!
+//! # Method
+//!
 //! The method is that of "Capture Expression-dependent AU Relations for Expression Recognition".
 //! Each of the seven expressions is a binary label, and gets a network in three steps:
 //!
@@ -11,6 +13,11 @@
 //! [`Inference`] joins a network with what the image shows, exactly. The paper's measurements are
 //! binary and it ends with seven separate answers; here evidence is a likelihood ratio, and the
 //! answers are joined into one expression and one set of AUs.
+//!
+//! # Conventions
+//!
+//! Evidence is a log likelihood ratio: a calibrated logit less the logit of its base rate, so zero
+//! says nothing. Neutral has no network; it is the chance that none of the seven holds.
 //!
 //! # Limits
 //!

@@ -1,7 +1,20 @@
 //! A borrowed picture, read where the decoder left it.
 //!
+//! # Method
+//!
 //! Rotation, mirroring and non-square pixels are never applied to the whole picture. They are part
-//! of the map from upright coordinates to stored ones, which [`crop`] follows.
+//! of the map from upright coordinates to stored ones, which a [`Cropper`] follows: it averages
+//! over whole-pixel boxes, so that shrinking does not alias, and then reads bilinearly.
+//!
+//! # Conventions
+//!
+//! Pixels that are not square stretch or shrink the stored rows; the number of rows stays.
+//! Beyond the picture's edge, the edge is repeated.
+//!
+//! # Limits
+//!
+//! A side has at most [`MAX_SIDE`] pixels. Deeper samples are read at eight bits, and interlaced
+//! fields are not separated.
 
 mod crop;
 

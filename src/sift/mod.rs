@@ -13,10 +13,11 @@
 //! +y (down). OpenCV's directions run the other way round. Values are 512 times the unit vector,
 //! clipped to 255.
 //!
-//! # Departures from the textbook
+//! # Limits
 //!
-//! Directions are rounded to 1/256 of a turn, the Gaussian is taken at each cell's centre, and the
-//! planes are kept at every second pixel and interpolated in between. Cell widths must be even.
+//! It departs from the textbook in three ways: directions are rounded to 1/256 of a turn, the
+//! Gaussian is taken at each cell's centre, and the planes are kept at every second pixel and
+//! interpolated in between. Cell widths must be even.
 
 mod descriptor;
 mod planes;

@@ -1,8 +1,22 @@
 //! The second half of analysis: from raw scores to AUs, expressions and events.
 //!
-//! Each face's scores lose the person's neutral [`baseline`], are refined by the expression
-//! networks, and are then smoothed and cut into events. Everything is set in seconds, so it
-//! behaves alike at any frame rate. A frame without usable scores ends the face's events.
+//! # Method
+//!
+//! Each face's scores lose the person's neutral [`baseline`] and are refined by the expression
+//! [networks](crate::network). They are then smoothed with a triangle, and a fixed-lag Viterbi
+//! recursion decides what is present. [`causal`] adds up the same evidence without looking ahead.
+//!
+//! # Conventions
+//!
+//! Everything is set in seconds, so it behaves alike at any frame rate. An [`Event`] runs from its
+//! first active frame to the start of the first inactive one. An eye closure under half a second is
+//! a blink, AU45, and a longer one is AU43.
+//!
+//! # Limits
+//!
+//! The baseline looks 3 s ahead and the smoothing 0.8 s, so frames come out that much later. A frame
+//! without usable scores, or a hole in time, ends the face's events as truncated. Only an eye
+//! closure can last a single frame. A mild AU that is held most of the time can pass for the neutral face.
 
 pub mod baseline;
 pub mod causal;

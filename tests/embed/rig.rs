@@ -155,7 +155,7 @@ pub fn rows(messages: &[gst::Structure], kind: &str) -> Vec<Row> {
     };
     (messages
         .iter()
-        .filter(|message| message.has_name(format!("facstream-{kind}"))))
+        .filter(|message| message.has_name(&format!("facstream-{kind}"))))
     .map(|message| {
         message
             .iter()
