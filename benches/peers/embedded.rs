@@ -17,7 +17,7 @@ pub fn run() {
         "| Video | Bare decoding | analyze | analyze --causal | Element | With overlay | Library, luma | Causal | Library, RGB |\n|---|---|---|---|---|---|---|---|---|"
     );
     for height in [360, 720, 1080] {
-        let clip = Clip::scaled(FACE, height, 20);
+        let clip = Clip::scaled(FACE, height, 5);
         let library = |mode, format| least(RUNS, || library(&clip, height, mode, format));
         let times = [
             per_frame(&clip, RUNS, bare),

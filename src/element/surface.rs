@@ -8,6 +8,7 @@ use gstreamer_video::{VideoFrameRef, VideoInfo};
 
 use crate::export::overlay::{Pixels, Surface};
 use crate::picture::{Orientation, Picture};
+use crate::video::frame::place_of;
 
 /// The shares of red and blue in luma where the format names none, as in grey video.
 const BT601: (f64, f64) = (0.299, 0.114);
@@ -89,9 +90,10 @@ impl<'a> VideoSurface<'a> {
             frame.comp_pstride(index) as usize,
         );
         let (is_wide, shift) = (frame.comp_depth(index) > 8, layout.shift()[component]);
-        let data = frame
-            .comp_data_mut(index)
-            .expect("the frame has this component");
+        let (plane, offset) = place_of(&layout, component);
+        let data = &mut frame
+            .plane_data_mut(plane)
+            .expect("the format has this plane")[offset..];
         for y in first.y as usize..=last.y as usize {
             let samples = data[y * stride + first.x as usize * step..].chunks_mut(step);
             for sample in samples.take((last.x - first.x) as usize + 1) {

@@ -45,6 +45,14 @@ pub(crate) fn nominal_rate(info: &gst_video::VideoInfo) -> Option<f64> {
         .filter(|fps| (0.001..=10_000.0).contains(fps))
 }
 
+/// The plane that holds a component, and the byte at which its first sample starts.
+pub(crate) fn place_of(format: &gst_video::VideoFormatInfo, component: usize) -> (u32, usize) {
+    // GStreamer 1.22 counts the offset of P010's Cr in samples, and all others in bytes.
+    let sample = format.depth()[component].div_ceil(8);
+    let offset = format.poffset()[component].next_multiple_of(sample);
+    (format.plane()[component], offset as usize)
+}
+
 /// RGB with no padding, as the `image` crate holds it. `stride` is three times the width.
 pub(super) fn packed_rgb(
     width: u32,
@@ -159,8 +167,9 @@ impl VideoFrame {
         };
         let size =
             [mapped.comp_width(component), mapped.comp_height(component)].map(|side| side as usize);
+        let (plane, offset) = place_of(&mapped.format_info(), component as usize);
         Plane::new(
-            mapped.comp_data(component)?,
+            &mapped.plane_data(plane)?[offset..],
             size,
             usize::try_from(mapped.comp_stride(component))?,
             packing,

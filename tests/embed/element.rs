@@ -93,7 +93,7 @@ fn properties_are_the_options_of_analyze() {
 #[ignore = "needs the reference data"]
 fn results_are_those_of_analyze_on_real_clips() {
     for name in [
-        "people-passing.mp4",
+        "two-heads-rolling.mp4",
         "four-talkers.mp4",
         "rotation-tag.mp4",
         "raw-stream.264",
@@ -138,15 +138,16 @@ fn a_seek_ends_the_events_and_starts_afresh() {
         ),
         (0.0, 3e9)
     );
-
-    rig.pipeline.set_state(gst::State::Ready).unwrap();
-    rig.pipeline.set_state(gst::State::Playing).unwrap();
-    assert!(rig.rest() == whole);
 }
 
 #[test]
 fn all_that_ends_a_run_ends_its_events() {
-    let endings: [fn(&Rig); 3] = [
+    let endings: [fn(&Rig); 4] = [
+        |rig| {
+            rig.pipeline.set_state(gst::State::Ready).unwrap();
+            rig.pipeline.set_state(gst::State::Playing).unwrap();
+            assert!(rig.send(gst::event::StreamStart::new("first")) && rig.send_caps(GREY));
+        },
         |rig| {
             assert!(
                 rig.send(gst::event::FlushStart::new())
@@ -169,9 +170,6 @@ fn all_that_ends_a_run_ends_its_events() {
             [[0.0]; 2]
         );
     }
-    let (rig, _) = smiling();
-    rig.pipeline.set_state(gst::State::Ready).unwrap();
-    assert!(rows(&rig.messages(), "offset").iter().any(is_cut_smile));
 }
 
 #[test]
@@ -233,8 +231,8 @@ fn failures_are_errors_that_name_their_cause() {
     assert!(rig.errors()[0].starts_with("missing.model: No such file"));
 
     let rig = Rig::fed("");
-    assert!(!rig.send_caps("format=RGB,width=480,height=360"));
-    assert!(!rig.send_caps("format=GRAY8,width=9000,height=9000"));
+    assert!(!rig.send_caps("format=RGB,width=480,height=360,framerate=25/1"));
+    assert!(!rig.send_caps("format=GRAY8,width=9000,height=9000,framerate=25/1"));
     assert!(rig.errors()[0].contains("9000x9000; the limit"));
     assert!(rig.send_caps(GREY));
     rig.send_segment(1.0);

@@ -13,7 +13,7 @@ use facstream::video::{ReadOptions, Recording};
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo};
-use image::{DynamicImage, RgbImage, imageops};
+use image::{DynamicImage, Rgb, RgbImage, imageops};
 
 use crate::common::sample;
 use crate::rig::{self, Rig};
@@ -51,14 +51,12 @@ fn drawn(picture: &RgbImage, format: VideoFormat, tag: &str) -> RgbImage {
     .unwrap()
 }
 
-/// The share of the pixels whose brightness plainly differs.
+/// The share of the pixels that plainly differ.
 fn difference(one: &RgbImage, other: &RgbImage) -> f64 {
-    let [one, other] = [one, other].map(|picture| DynamicImage::from(picture.clone()).into_luma8());
-    let differing = one
-        .iter()
-        .zip(other.iter())
-        .filter(|(one, other)| one.abs_diff(**other) > 30);
-    differing.count() as f64 / one.len() as f64
+    let differs =
+        |(one, other): &(&Rgb<u8>, &Rgb<u8>)| (0..3).any(|at| one[at].abs_diff(other[at]) > 45);
+    let differing = one.pixels().zip(other.pixels()).filter(differs).count();
+    differing as f64 / f64::from(one.width() * one.height())
 }
 
 #[test]
@@ -105,7 +103,12 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         .iter()
     {
         let format = VideoFormat::from_string(name.get().unwrap());
+        let mut expected = expected.clone();
+        if name.get::<&str>().unwrap().starts_with("GRAY") {
+            expected = DynamicImage::from(expected).grayscale().into_rgb8();
+        }
         let differs = difference(&drawn(&plain, format, "rotate-0"), &expected);
+        println!("{format}: {differs} of {most}");
         assert!(differs < most, "{format}: {differs} of {most}");
     }
     type Turn = fn(&RgbImage) -> RgbImage;
@@ -126,7 +129,7 @@ fn every_format_and_orientation_gets_the_same_drawing() {
 
     // The first person's colour, in the caption and on the lines.
     let coloured = drawn(&plain, VideoFormat::Y444, "rotate-0");
-    let is_blue = |pixel: &&image::Rgb<u8>| {
+    let is_blue = |pixel: &&Rgb<u8>| {
         pixel
             .0
             .iter()
@@ -144,7 +147,7 @@ fn drawing_spares_the_frames_that_the_decoder_still_needs() {
 #[test]
 fn the_overlay_can_be_switched_while_playing() {
     let (rig, video) = (Rig::fed(""), raw_frames("gray"));
-    assert!(rig.send_caps("format=GRAY8,width=480,height=360"));
+    assert!(rig.send_caps("format=GRAY8,width=480,height=360,framerate=0/1"));
     rig.send_segment(1.0);
     for is_on in [false, true, false] {
         rig.element.set_property("overlay", is_on);
