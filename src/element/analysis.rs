@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use gstreamer as gst;
-use gstreamer_video::VideoInfo;
+use gstreamer_video::{VideoFrameRef, VideoInfo};
 
 use super::messages::{self, Position};
 use super::properties::Wishes;
@@ -108,8 +108,10 @@ impl Analysis {
             .last()
             .filter(|frame| !frame.record.faces.is_empty());
         if let Some(frame) = with_faces.filter(|_| wishes.overlay) {
+            let mut writable = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), format)
+                .context("a frame cannot be drawn on")?;
             overlay::draw_on(
-                &mut VideoSurface::new(buffer.make_mut(), format, geometry)?,
+                &mut VideoSurface::new(&mut writable, geometry),
                 geometry.scale,
                 &frame.record.faces,
                 &frame.readings,

@@ -1,10 +1,10 @@
 //! Lets the overlay draw straight into a frame's own planes, so that it is upright in a player.
 
-use anyhow::{Context, Result};
 use glam::{Affine2, UVec2, Vec2};
 use gstreamer as gst;
 use gstreamer_video::prelude::*;
 use gstreamer_video::{VideoFrameRef, VideoInfo};
+use itertools::izip;
 
 use crate::export::overlay::{Pixels, Surface};
 use crate::picture::{Orientation, Picture};
@@ -36,73 +36,118 @@ impl Geometry {
     }
 }
 
+/// Where a component's samples lie, and what their values mean.
+#[derive(Clone, Copy)]
+struct Component {
+    plane: usize,
+    offset: usize,
+    stride: usize,
+    step: usize,
+    /// The right shifts that turn a pixel's position into its sample's.
+    coarseness: UVec2,
+    /// For 16-bit samples, the unused bits below the value.
+    wide_shift: Option<u32>,
+    /// The value that stands for zero, and the span of the range.
+    zero: i32,
+    span: i32,
+}
+
 /// A frame in one of the formats whose luma is read in place.
+///
+/// Lettering comes pixel by pixel, so all that can be worked out once is.
 pub struct VideoSurface<'a> {
-    frame: VideoFrameRef<&'a mut gst::BufferRef>,
+    planes: [&'a mut [u8]; 4],
+    /// Luma, and chroma if there is any.
+    components: Vec<Component>,
     geometry: Geometry,
-    /// Per component, the value that stands for zero and the span of its range.
-    zeros: [i32; 4],
-    spans: [i32; 4],
     red_and_blue: (f64, f64),
+    /// The colour last used, and each component's value for it.
+    ink: Option<([u8; 3], [i32; 3])>,
 }
 
 impl<'a> VideoSurface<'a> {
-    pub fn new(
-        buffer: &'a mut gst::BufferRef,
-        format: &VideoInfo,
-        geometry: Geometry,
-    ) -> Result<Self> {
-        let colorimetry = format.colorimetry();
-        let (zeros, spans) = format.format_info().range_offsets(colorimetry.range());
-        Ok(Self {
-            frame: VideoFrameRef::from_buffer_ref_writable(buffer, format)
-                .context("a frame cannot be drawn on")?,
+    pub fn new(frame: &'a mut VideoFrameRef<&mut gst::BufferRef>, geometry: Geometry) -> Self {
+        let (layout, colorimetry) = (frame.format_info(), frame.info().colorimetry());
+        let (zeros, spans) = layout.range_offsets(colorimetry.range());
+        let component = |index: usize| {
+            let (plane, offset) = place_of(&layout, index);
+            Component {
+                plane: plane as usize,
+                offset,
+                stride: frame.comp_stride(index as u32) as usize,
+                step: frame.comp_pstride(index as u32) as usize,
+                coarseness: UVec2::new(layout.w_sub()[index], layout.h_sub()[index]),
+                wide_shift: (layout.depth()[index] > 8).then(|| layout.shift()[index]),
+                zero: zeros[index],
+                span: spans[index],
+            }
+        };
+        Self {
+            components: (0..layout.n_components().min(3) as usize)
+                .map(component)
+                .collect(),
+            planes: frame.planes_data_mut(),
             geometry,
-            zeros,
-            spans,
             red_and_blue: colorimetry.matrix().kr_kb().unwrap_or(BT601),
-        })
+            ink: None,
+        }
     }
 
-    /// Luma, and chroma if there is any.
-    fn components(&self) -> std::ops::Range<usize> {
-        0..self.frame.n_components().min(3) as usize
+    fn values_of(&self, rgb: [u8; 3]) -> [i32; 3] {
+        let [red, green, blue] = rgb.map(|value| f64::from(value) / 255.0);
+        let (of_red, of_blue) = self.red_and_blue;
+        let luma = of_red * red + (1.0 - of_red - of_blue) * green + of_blue * blue;
+        let colour = [
+            luma,
+            (blue - luma) / (2.0 - 2.0 * of_blue),
+            (red - luma) / (2.0 - 2.0 * of_red),
+        ];
+        let mut values = [0; 3];
+        for (value, component, share) in izip!(&mut values, &self.components, colour) {
+            *value = component.zero + (share * f64::from(component.span)) as i32;
+        }
+        values
     }
 
-    /// Changes each sample of a component that lies under these upright pixels.
-    fn change(&mut self, component: usize, pixels: Pixels, change: impl Fn(i32) -> i32) {
-        let (frame, index) = (&mut self.frame, component as u32);
-        let [one, other] = pixels.map(|corner| {
-            self.geometry
-                .to_stored
-                .transform_point2(corner.as_vec2())
-                .round()
-                .as_uvec2()
-        });
-        let layout = frame.format_info();
-        let coarseness = UVec2::new(layout.w_sub()[component], layout.h_sub()[component]);
-        let (first, last) = (
-            one.min(other) >> coarseness,
-            (one.max(other) - 1) >> coarseness,
-        );
-        let (stride, step) = (
-            frame.comp_stride(index) as usize,
-            frame.comp_pstride(index) as usize,
-        );
-        let (is_wide, shift) = (frame.comp_depth(index) > 8, layout.shift()[component]);
-        let (plane, offset) = place_of(&layout, component);
-        let data = &mut frame
-            .plane_data_mut(plane)
-            .expect("the format has this plane")[offset..];
-        for y in first.y as usize..=last.y as usize {
-            let samples = data[y * stride + first.x as usize * step..].chunks_mut(step);
-            for sample in samples.take((last.x - first.x) as usize + 1) {
-                if is_wide {
-                    let value = u16::from_le_bytes([sample[0], sample[1]]) >> shift;
-                    sample[..2]
-                        .copy_from_slice(&((change(value.into()) as u16) << shift).to_le_bytes());
-                } else {
-                    sample[0] = change(sample[0].into()) as u8;
+    /// Changes the samples under these upright pixels. `change` gets the component's index, its
+    /// zero and the sample's value.
+    fn change(&mut self, pixels: Pixels, change: impl Fn(usize, i32, i32) -> i32) {
+        let stored = |corner: UVec2| {
+            (self.geometry.to_stored.transform_point2(corner.as_vec2()) + 0.5).as_uvec2()
+        };
+        let (one, other) = (stored(pixels[0]), stored(pixels[1]));
+        for (index, &component) in self.components.iter().enumerate() {
+            let Component {
+                plane,
+                offset,
+                stride,
+                step,
+                coarseness,
+                wide_shift,
+                zero,
+                ..
+            } = component;
+            let (first, last) = (
+                one.min(other) >> coarseness,
+                (one.max(other) - 1) >> coarseness,
+            );
+            let (columns, change) = ((last.x - first.x) as usize + 1, |value| {
+                change(index, zero, value)
+            });
+            for y in first.y as usize..last.y as usize + 1 {
+                let row = &mut self.planes[plane][offset + y * stride + first.x as usize * step..];
+                let starts = (0..columns).map(|column| column * step);
+                match wide_shift {
+                    // Without a step to follow, this loop runs on vectors.
+                    None if step == 1 => row[..columns]
+                        .iter_mut()
+                        .for_each(|sample| *sample = change((*sample).into()) as u8),
+                    None => starts.for_each(|at| row[at] = change(row[at].into()) as u8),
+                    Some(shift) => starts.for_each(|at| {
+                        let value =
+                            change((u16::from_le_bytes([row[at], row[at + 1]]) >> shift).into());
+                        [row[at], row[at + 1]] = ((value as u16) << shift).to_le_bytes();
+                    }),
                 }
             }
         }
@@ -115,25 +160,14 @@ impl Surface for VideoSurface<'_> {
     }
 
     fn fill(&mut self, pixels: Pixels, rgb: [u8; 3]) {
-        let ([red, green, blue], (of_red, of_blue)) =
-            (rgb.map(|value| f64::from(value) / 255.0), self.red_and_blue);
-        let luma = of_red * red + (1.0 - of_red - of_blue) * green + of_blue * blue;
-        let colour = [
-            luma,
-            (blue - luma) / (2.0 - 2.0 * of_blue),
-            (red - luma) / (2.0 - 2.0 * of_red),
-        ];
-        for component in self.components() {
-            let value = self.zeros[component]
-                + (colour[component] * f64::from(self.spans[component])) as i32;
-            self.change(component, pixels, |_| value);
-        }
+        let values = match self.ink {
+            Some((colour, values)) if colour == rgb => values,
+            _ => self.ink.insert((rgb, self.values_of(rgb))).1,
+        };
+        self.change(pixels, |component, _, _| values[component]);
     }
 
     fn darken(&mut self, pixels: Pixels) {
-        for component in self.components() {
-            let zero = self.zeros[component];
-            self.change(component, pixels, |value| zero + (value - zero) / 4);
-        }
+        self.change(pixels, |_, zero, value| zero + (value - zero) / 4);
     }
 }

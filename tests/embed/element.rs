@@ -59,7 +59,13 @@ fn results_are_those_of_analyze_whatever_the_video_is_like() {
             r"-vf select=not(between(n\,60\,80)),drawbox=t=fill:enable=lt(n\,5) -fps_mode passthrough",
         ),
     ] {
-        assert_like_analyze(&Rig::playing(&video, "").rest(), &video, &[]);
+        let messages = Rig::playing(&video, "").rest();
+        assert_like_analyze(&messages, &video, &[]);
+        assert!(
+            rows(&messages, "offset")
+                .iter()
+                .any(|event| event["label"] == "AU12")
+        );
     }
 }
 

@@ -85,8 +85,8 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         &BTreeMap::new(),
     );
     // Landmarks differ by a fraction of a pixel between formats, which can move a line or a panel by one.
-    let most = difference(&plain, &expected) / 2.0;
-    assert!(most > 0.02);
+    let most = difference(&plain, &expected) / 5.0;
+    assert!(most > 0.01);
 
     rig::init();
     let caps = Rig::fed("")
@@ -108,7 +108,6 @@ fn every_format_and_orientation_gets_the_same_drawing() {
             expected = DynamicImage::from(expected).grayscale().into_rgb8();
         }
         let differs = difference(&drawn(&plain, format, "rotate-0"), &expected);
-        println!("{format}: {differs} of {most}");
         assert!(differs < most, "{format}: {differs} of {most}");
     }
     type Turn = fn(&RgbImage) -> RgbImage;
@@ -127,8 +126,8 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         assert!(differs < most, "{tag}: {differs} of {most}");
     }
 
-    // The first person's colour, in the caption and on the lines.
-    let coloured = drawn(&plain, VideoFormat::Y444, "rotate-0");
+    // The first person's colour, in a format that GStreamer converts without shortcuts.
+    let coloured = drawn(&plain, VideoFormat::Y44410le, "rotate-0");
     let is_blue = |pixel: &&Rgb<u8>| {
         pixel
             .0

@@ -169,7 +169,7 @@ pub fn rows(messages: &[gst::Structure], kind: &str) -> Vec<Row> {
 #[track_caller]
 pub fn assert_like_analyze(messages: &[gst::Structure], video: &Path, options: &[&str]) {
     let mut analysis = Analysis::of(video, &[&["--causal"], options].concat());
-    assert!(analysis.usable().count() > 0 && !analysis.events.is_empty());
+    assert!(analysis.usable().count() > 0);
     for row in &mut analysis.frames {
         assert_ne!(row.remove("AU45_c").unwrap(), "1");
     }
