@@ -26,7 +26,9 @@ install -D -m 644 packaging/live.toml -t "$built/etc/facstream"
 "$release/facstream" completions fish >"$share/fish/vendor_completions.d/facstream.fish"
 "$release/facstream" completions zsh >"$share/zsh/vendor-completions/_facstream"
 cp -R pipelines "$share/facstream"
-cp -R --parents README.md CHANGELOG.md docs models/{CARD,CREDITS}.md "$share/doc/facstream"
+cp -R --parents README.md docs models/{CARD,CREDITS}.md "$share/doc/facstream"
+# Beside the README, debhelper would take it for a changelog in Debian's format.
+cp CHANGELOG.md "$share/doc/facstream/docs"
 packaging/crate-licences.sh >"$share/doc/facstream/crate-licences.txt"
 
 cp -R packaging/debian "$source"
@@ -35,7 +37,7 @@ cat LICENSE-MIT >>"$source/debian/copyright"
 cat >"$source/debian/changelog" <<END
 facstream (${version/-/\~}) unstable; urgency=medium
 
-  * See CHANGELOG.md.
+  * See docs/CHANGELOG.md.
 
  -- $maintainer  $(date --rfc-email ${SOURCE_DATE_EPOCH:+--date="@$SOURCE_DATE_EPOCH"})
 END
