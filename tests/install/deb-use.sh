@@ -14,7 +14,7 @@ facstream doctor --json | grep '"element": ".*libfacstream.so"'
 
 apt-get install -q bash-completion fish gstreamer1.0-tools man-db systemd zsh
 gst-inspect-1.0 facstream
-gst-launch-1.0 --messages filesrc location=/checks/sample.mp4 ! decodebin ! facstream ! fakesink >messages
+gst-launch-1.0 --messages filesrc location=/checks/sample.mp4 ! decodebin ! videoconvert ! facstream ! fakesink >messages
 grep --max-count 1 AU12 messages | cut -c 1-200
 man facstream-analyze | grep -- --export
 # shellcheck disable=SC2016 # The inner shell expands this.
