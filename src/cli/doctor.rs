@@ -91,7 +91,7 @@ fn as_text(survey: &Survey, cameras: &[Camera]) -> String {
         rows.push(("Camera", advice.to_owned()));
     }
     let element = survey.element.as_ref().map_or(
-        "not found; install facstream's .deb, or put the folder of libfacstream.so in GST_PLUGIN_PATH".to_owned(),
+        "not found; install facstream's .deb, or copy libfacstream.so to ~/.local/share/gstreamer-1.0/plugins".to_owned(),
         |path| path.display().to_string(),
     );
     rows.push(("GStreamer element", element));
