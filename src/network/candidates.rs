@@ -3,9 +3,7 @@
 //! BIC is a sum over nodes, so a parent set that scores no better than one of its subsets is
 //! never needed, and neither is one whose penalty exceeds all the likelihood there is to gain.
 
-use std::collections::HashMap;
-
-use super::samples::{NodeSet, Samples, count_log_count};
+use super::samples::{NodeSet, Samples, ascending, count_log_count};
 
 /// The most node sets that are counted, and the most visits to samples in counting them.
 const MAX_SETS: f64 = 5e6;
@@ -67,8 +65,14 @@ pub(super) fn candidates(samples: &Samples) -> Vec<Candidates> {
         &mut sets,
     );
     sets.sort_by_key(|&(set, _)| set.count_ones());
-    let concentration: HashMap<NodeSet, f64> = sets.iter().copied().collect();
+    let places = Places::new(samples.nodes, tried + 1);
+    let mut concentration = vec![0.0; sets.len()];
+    for &(set, value) in &sets {
+        concentration[places.of(set)] = value;
+    }
 
+    // For each set, the best score of it and its subsets. Smaller sets come first.
+    let mut best = vec![0.0; sets.len()];
     let of_node = |node: usize| {
         let mut ranked: Vec<Candidate> = Vec::new();
         for &(parents, of_parents) in &sets {
@@ -79,9 +83,12 @@ pub(super) fn candidates(samples: &Samples) -> Vec<Candidates> {
             if parents >> node & 1 == 1 {
                 continue;
             }
-            let score = concentration[&(parents | 1 << node)] - of_parents - penalties[size];
-            let beats_it = |kept: &Candidate| kept.parents & !parents == 0 && kept.score >= score;
-            if !ranked.iter().any(beats_it) {
+            let score =
+                concentration[places.of(parents | 1 << node)] - of_parents - penalties[size];
+            let rivals = places.of_one_fewer(parents).map(|place| best[place]);
+            let to_beat = rivals.fold(f64::NEG_INFINITY, f64::max);
+            best[places.of(parents)] = to_beat.max(score);
+            if score > to_beat {
                 ranked.push(Candidate { parents, score });
             }
         }
@@ -90,6 +97,51 @@ pub(super) fn candidates(samples: &Samples) -> Vec<Candidates> {
         Candidates { ranked, untried }
     };
     (0..samples.nodes).map(of_node).collect()
+}
+
+/// Numbers all sets up to some size from 0, by the combinatorial number system.
+struct Places {
+    /// `choose[k][n]` is the number of ways to take `k` of `n`.
+    choose: Vec<[usize; NodeSet::BITS as usize + 1]>,
+    /// By size, the number of smaller sets.
+    starts: Vec<usize>,
+}
+
+impl Places {
+    fn new(nodes: usize, largest: usize) -> Self {
+        let (mut choose, mut starts) = (vec![[1; _]], vec![0]);
+        for size in 1..=largest {
+            let mut row = [0; _];
+            for count in 1..=nodes {
+                row[count] = row[count - 1] + choose[size - 1][count - 1];
+            }
+            starts.push(starts[size - 1] + choose[size - 1][nodes]);
+            choose.push(row);
+        }
+        Self { choose, starts }
+    }
+
+    fn of(&self, set: NodeSet) -> usize {
+        let terms = ascending(set)
+            .zip(&self.choose[1..])
+            .map(|(node, choose)| choose[node]);
+        self.starts[set.count_ones() as usize] + terms.sum::<usize>()
+    }
+
+    /// The places of the sets that lack one member of `set`.
+    fn of_one_fewer(&self, set: NodeSet) -> impl Iterator<Item = usize> {
+        let rest = set & set.wrapping_sub(1);
+        let mut place = self.of(rest);
+        let first = (set != 0).then_some(place);
+        // From one to the next, the member that was left out takes the place of the one after it.
+        let swaps = ascending(set).zip(ascending(rest)).zip(&self.choose[1..]);
+        first
+            .into_iter()
+            .chain(swaps.map(move |((back, out), choose)| {
+                place = place + choose[back] - choose[out];
+                place
+            }))
+    }
 }
 
 /// The largest size up to which all node sets can be counted within the limits.

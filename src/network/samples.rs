@@ -1,6 +1,7 @@
 //! Complete binary samples, counted, and the likelihoods that BIC is made of.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::graph::gather;
 
@@ -9,12 +10,30 @@ pub(super) type NodeSet = u64;
 
 /// The members of a set, ascending.
 pub(super) fn members(set: NodeSet) -> Vec<usize> {
-    (0..64).filter(|node| set >> node & 1 == 1).collect()
+    ascending(set).collect()
+}
+
+pub(super) fn ascending(mut set: NodeSet) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = std::num::NonZero::new(set)?.trailing_zeros();
+        set &= set - 1;
+        Some(lowest as usize)
+    })
 }
 
 /// `count * ln(count)`, which is 0 at 0.
 pub(super) fn count_log_count(count: f64) -> f64 {
-    if count > 0.0 { count * count.ln() } else { 0.0 }
+    fn exact(count: f64) -> f64 {
+        if count > 0.0 { count * count.ln() } else { 0.0 }
+    }
+    // Nearly all counts are small and whole, and their logarithms took longer than the counting.
+    static SMALL: LazyLock<[f64; 1024]> =
+        LazyLock::new(|| std::array::from_fn(|count| exact(count as f64)));
+    let whole = count as u32;
+    match SMALL.get(whole as usize) {
+        Some(&known) if f64::from(whole) == count => known,
+        _ => exact(count),
+    }
 }
 
 /// The distinct assignments of some binary nodes, and how much weight each has.
