@@ -12,6 +12,8 @@ use crate::simd::vectorised;
 
 /// With more inputs, a sum could overflow 32 bits.
 const MAX_INPUTS: usize = 65_536;
+/// No output of a valid map is larger, so that sums and products of outputs stay finite.
+pub const MAX_OUTPUT: f32 = 1e9;
 
 /// `output = weights · features + bias`, for several outputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,9 +87,14 @@ impl Linear {
             self.outputs.len()
         );
         for output in &self.outputs {
+            let weights = output.runs.iter().flat_map(|run| &run.weights);
+            let size: u64 = weights
+                .map(|&weight| u64::from((weight as i8).unsigned_abs()))
+                .sum();
             ensure!(
-                output.scale.is_finite() && output.bias.is_finite(),
-                "a weight is not a number"
+                output.scale >= 0.0
+                    && 255.0 * size as f32 * output.scale + output.bias.abs() <= MAX_OUTPUT,
+                "a weight is out of range"
             );
             ensure!(
                 output.runs.iter().all(|run| run.end() <= inputs),

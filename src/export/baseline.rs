@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::scores::Header;
+use crate::jpml::Meaning;
 use crate::timeline::baseline::Baseline;
 
 /// The file's name in a run's folder.
@@ -16,6 +17,7 @@ pub const FILE: &str = "baseline.json";
 pub const CARRIED: &str = "carried.json";
 
 const FORMAT: u32 = 1;
+const DAMAGED: &str = "the baseline is damaged";
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
@@ -49,31 +51,42 @@ pub fn read(path: &Path, scores: &Header) -> Result<BTreeMap<u32, Vec<f32>>> {
         saved.model == scores.model,
         "the baseline was made with another model; give that one with --model"
     );
-    let fits = |offsets: &Vec<f32>| {
-        offsets.len() == scores.meaning.scores.len()
-            && offsets.iter().all(|offset| offset.is_finite())
-    };
-    ensure!(saved.people.values().all(fits), "the baseline is damaged");
+    check_offsets(&saved.people, &scores.meaning)?;
     Ok(saved.people)
 }
 
 /// The baseline in a file such as [`CARRIED`].
 pub fn read_carried(path: &Path, scores: &Header) -> Result<Baseline> {
     let baseline = serde_json::from_slice(&std::fs::read(path)?)?;
-    let lengths: Vec<usize> = match &baseline {
-        Baseline::Estimated | Baseline::Off => Vec::new(),
-        Baseline::ByPerson(fixed) => fixed.values().map(Vec::len).collect(),
-        Baseline::Running { fixed, learned } => fixed
-            .values()
-            .map(Vec::len)
-            .chain(learned.values().map(Vec::len))
-            .collect(),
-    };
-    ensure!(
-        lengths
-            .iter()
-            .all(|&length| length == scores.meaning.scores.len()),
-        "the baseline is damaged"
-    );
+    match &baseline {
+        Baseline::Estimated | Baseline::Off => {}
+        Baseline::ByPerson(fixed) => check_offsets(fixed, &scores.meaning)?,
+        Baseline::Running { fixed, learned } => {
+            check_offsets(fixed, &scores.meaning)?;
+            let scores = &scores.meaning.scores;
+            for histograms in learned.values() {
+                // No bin is ever quite empty, since estimates divide by it.
+                let used = histograms
+                    .iter()
+                    .zip(scores)
+                    .filter(|(_, score)| score.neutral.is_some());
+                let mut bins = used.flat_map(|(histogram, _)| histogram);
+                ensure!(
+                    histograms.len() == scores.len()
+                        && bins.all(|&seconds| seconds > 0.0 && seconds < 1e9),
+                    DAMAGED
+                );
+            }
+        }
+    }
     Ok(baseline)
+}
+
+/// Checks offsets by person that came from a file.
+pub fn check_offsets(people: &BTreeMap<u32, Vec<f32>>, meaning: &Meaning) -> Result<()> {
+    ensure!(
+        people.values().all(|offsets| meaning.admits(offsets)),
+        DAMAGED
+    );
+    Ok(())
 }

@@ -166,9 +166,29 @@ impl Run {
                 format <= u64::from(FORMAT),
                 "the run has format {format}, from a newer facstream"
             );
-            Ok(serde_json::from_value(json)?)
+            let run: Self = serde_json::from_value(json)?;
+            run.validate().map(|()| run)
         };
         read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Checks the numbers that times are made from, since the file may have been edited.
+    fn validate(&self) -> Result<()> {
+        const LONGEST: f64 = u32::MAX as f64;
+        let settings = &self.settings;
+        for (name, value, range) in [
+            ("fps", settings.fps.unwrap_or(1.0), 0.001..=10_000.0),
+            ("min_duration", settings.min_duration, 0.0..=LONGEST),
+            ("time_offset", settings.time_offset, -LONGEST..=LONGEST),
+            (
+                "first_frame_time",
+                self.input.properties.first_frame_time,
+                0.0..=LONGEST,
+            ),
+        ] {
+            ensure!(range.contains(&value), "{name} is out of range");
+        }
+        Ok(())
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

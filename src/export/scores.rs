@@ -11,8 +11,9 @@ use anyhow::{Context, Result, ensure};
 use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
 use serde::{Deserialize, Serialize};
 
+use crate::face::pose::Pose;
 use crate::jpml::Meaning;
-use crate::measure::FrameRecord;
+use crate::measure::{FaceRecord, FrameRecord};
 use crate::sealed::Format;
 
 /// The file's name in a run's folder.
@@ -24,6 +25,8 @@ const FORMAT: Format = Format {
     version: 1,
 };
 const MAX_HEADER: u32 = 64 << 20;
+/// In pixels. No landmark lies this far out, even in a stretched picture.
+const FARTHEST: f32 = 1e7;
 
 /// What the scores are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,11 +90,21 @@ impl ScoreReader {
     }
 
     fn check(&mut self, record: FrameRecord) -> Result<FrameRecord> {
-        let expected = self.header.meaning.scores.len();
-        let mut scores = record
-            .faces
-            .iter()
-            .filter_map(|face| face.scores.as_ref().ok());
+        let is_valid = |face: &FaceRecord| {
+            let Pose { yaw, pitch, roll } = face.pose;
+            (0.0..=1.0).contains(&face.confidence)
+                && [yaw, pitch, roll]
+                    .iter()
+                    .all(|degrees| degrees.abs() <= 360.0)
+                && face
+                    .shape
+                    .iter()
+                    .all(|point| point.length_squared() < FARTHEST * FARTHEST)
+                && face
+                    .scores
+                    .iter()
+                    .all(|scores| self.header.meaning.admits(scores))
+        };
         let in_order = self
             .last
             .is_none_or(|(index, time)| index < record.index && time < record.time)
@@ -100,9 +113,7 @@ impl ScoreReader {
                 .is_sorted_by(|one, next| one.number < next.number)
             && record.index.max(record.time.as_secs()) < u64::from(u32::MAX);
         ensure!(
-            in_order
-                && scores.all(|scores| scores.len() == expected
-                    && scores.iter().all(|score| score.is_finite())),
+            in_order && record.faces.iter().all(is_valid),
             "a frame is not valid"
         );
         self.last = Some((record.index, record.time));

@@ -95,9 +95,22 @@ impl Layout {
             (4..=32).contains(&self.cell) && self.cell.is_multiple_of(sift::STEP),
             "its cell width is not an even number from 4 to 32"
         );
+        let is_near = |point: &Vec2| point.abs().cmple(Vec2::splat(MAX_REACH)).all();
         ensure!(
-            self.finish.floor.is_finite() && self.reference.iter().all(|point| point.is_finite()),
+            self.reference.iter().all(is_near)
+                && (0.5..2.0).contains(&self.reference.eye_distance()),
             "its reference face is not valid"
+        );
+        ensure!(
+            self.patches.iter().all(|patch| is_near(&patch.offset)),
+            "a patch lies off the face"
+        );
+        ensure!(
+            self.shape_gain
+                .iter()
+                .chain([&self.finish.floor])
+                .all(|factor| (0.0..1e6).contains(factor)),
+            "a factor of its features is out of range"
         );
         ensure!(!self.patches.is_empty(), "it has no patches");
         ensure!(

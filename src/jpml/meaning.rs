@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::facs::{Au, Expression};
+use crate::linear::MAX_OUTPUT;
 use crate::network::ExpressionNetworks;
 
 /// All that is needed to interpret scores.
@@ -102,6 +103,10 @@ impl Score {
     }
 }
 
+fn is_in_range(number: &f32) -> bool {
+    number.abs() <= MAX_OUTPUT
+}
+
 impl Meaning {
     /// The AUs in output order, each with the index of its score.
     pub fn aus(&self) -> impl Iterator<Item = (usize, Au)> {
@@ -125,11 +130,22 @@ impl Meaning {
             })
     }
 
+    /// Whether `values`, which came from a file, can be a face's scores or a person's offsets.
+    pub fn admits(&self, values: &[f32]) -> bool {
+        values.len() == self.scores.len() && values.iter().all(is_in_range)
+    }
+
     /// Checks a meaning that came from a file.
     pub fn validate(&self) -> Result<()> {
         ensure!(
             self.scores.iter().map(|score| score.measures).all_unique(),
             "it scores something twice"
+        );
+        ensure!(
+            self.aus().all(|(_, au)| au != Au::BLINK),
+            "it scores {}, which is told from {} by duration",
+            Au::BLINK,
+            Au::EYES_CLOSED
         );
         for score in &self.scores {
             let numbers = [
@@ -143,16 +159,14 @@ impl Meaning {
                      typical,
                      range: [below, above],
                  }| {
-                    (typical + below + above).is_finite()
+                    [typical, below, above].iter().all(is_in_range)
                         && below <= 0.0
                         && above >= 0.0
                         && below < above
                 },
             );
             ensure!(
-                numbers.iter().all(|number| number.is_finite())
-                    && score.intensity_slope > 0.0
-                    && neutral,
+                numbers.iter().all(is_in_range) && score.intensity_slope > 0.0 && neutral,
                 "a calibration is not valid"
             );
         }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use tracing::trace_span;
 
@@ -219,11 +219,8 @@ pub(super) fn baseline_of(run: &Run, folder: &Path, basis: &Basis) -> Result<Bas
     }
     Ok(match (&run.neutral_offsets, &run.settings.neutral) {
         (Some(people), _) => {
-            let fits = |offsets: &Vec<f32>| offsets.len() == basis.meaning.scores.len();
-            ensure!(
-                people.values().all(fits),
-                "the neutral_offsets in run.json are damaged"
-            );
+            baseline::check_offsets(people, &basis.meaning)
+                .context("neutral_offsets in run.json")?;
             Baseline::ByPerson(people.clone())
         }
         (None, NeutralSource::Off) => Baseline::Off,
