@@ -13,19 +13,26 @@ use crate::timeline::{Interpreted, Reading};
 /// The name of a video's table in its run's folder.
 pub const FILE: &str = "frames.csv";
 
-const FACE_COLUMNS: [&str; 11] = [
-    "face",
-    "status",
-    "reason",
-    "confidence",
-    "x",
-    "y",
-    "width",
-    "height",
-    "yaw",
-    "pitch",
-    "roll",
-];
+const FIRST_FACE_COLUMNS: [&str; 4] = ["face", "status", "reason", "confidence"];
+/// The names of the values of [`placement`].
+pub(super) const PLACEMENT: [&str; 7] = ["x", "y", "width", "height", "yaw", "pitch", "roll"];
+
+/// A face's box in pixels and its pose in degrees, as every output gives them.
+pub fn placement(face: &FaceRecord) -> [f32; 7] {
+    let (bounds, pose) = (face.shape.bounds(), face.pose);
+    let (corner, size) = (bounds.min, bounds.size());
+    [
+        corner.x, corner.y, size.x, size.y, pose.yaw, pose.pitch, pose.roll,
+    ]
+}
+
+/// A face's `status`, and its `reason` if it is unreliable.
+pub fn status(face: &FaceRecord) -> (&'static str, Option<&'static str>) {
+    match face.scores {
+        Ok(_) => ("ok", None),
+        Err(reason) => ("unreliable", Some(reason.name())),
+    }
+}
 
 /// Writes one of the two tables.
 pub struct FaceTable<W: Write> {
@@ -73,7 +80,8 @@ impl<W: Write> FaceTable<W> {
         let has_blinks = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
         let mut names: Vec<String> = first
             .iter()
-            .chain(&FACE_COLUMNS)
+            .chain(&FIRST_FACE_COLUMNS)
+            .chain(&PLACEMENT)
             .map(|&name| name.to_owned())
             .collect();
         names.extend(
@@ -114,29 +122,12 @@ impl<W: Write> FaceTable<W> {
     }
 
     fn write_face(&mut self, face: &FaceRecord) {
-        let (table, bounds, pose) = (&mut self.table, face.shape.bounds(), face.pose);
+        let (table, (status, reason)) = (&mut self.table, status(face));
         table.integer(face.number.into());
-        table.text(if face.scores.is_ok() {
-            "ok"
-        } else {
-            "unreliable"
-        });
-        table.text(
-            face.scores
-                .as_ref()
-                .err()
-                .map_or("", |reason| reason.name()),
-        );
+        table.text(status);
+        table.text(reason.unwrap_or_default());
         table.decimal(face.confidence, 3);
-        for value in [
-            bounds.min.x,
-            bounds.min.y,
-            bounds.size().x,
-            bounds.size().y,
-            pose.yaw,
-            pose.pitch,
-            pose.roll,
-        ] {
+        for value in placement(face) {
             table.decimal(value, 1);
         }
     }

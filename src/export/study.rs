@@ -1,6 +1,7 @@
 //! A study's summaries: those of its complete runs, one after another.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,8 @@ pub fn check_ours(study: &Path, allowed: bool) -> Result<()> {
 
 /// Summarises the complete runs among `runs` and those that were listed before, and counts them.
 pub fn summarise(study: &Path, runs: impl IntoIterator<Item = PathBuf>) -> Result<usize> {
+    // Jobs that share a study take turns, where the file system has locks.
+    let _turn = File::open(study).inspect(|folder| _ = folder.lock());
     let mut members = members(study).unwrap_or_default();
     members.extend(runs);
     members.retain(|member| Run::read(&study.join(member)).is_ok_and(|run| run.complete));
@@ -62,7 +65,7 @@ pub fn summarise(study: &Path, runs: impl IntoIterator<Item = PathBuf>) -> Resul
 
 /// Brings up to date the summary of each study that lists one of the runs in `folders`.
 pub fn refresh_above(folders: &[PathBuf]) -> Result<()> {
-    let folders: Vec<PathBuf> = folders
+    let folders: BTreeSet<PathBuf> = folders
         .iter()
         .filter_map(|folder| folder.canonicalize().ok())
         .collect();
@@ -72,11 +75,7 @@ pub fn refresh_above(folders: &[PathBuf]) -> Result<()> {
         .collect();
     for study in above {
         let listed = members(study).unwrap_or_default();
-        if folders.iter().any(|folder| {
-            folder
-                .strip_prefix(study)
-                .is_ok_and(|run| listed.contains(run))
-        }) {
+        if listed.iter().any(|run| folders.contains(&study.join(run))) {
             summarise(study, [])?;
         }
     }

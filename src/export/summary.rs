@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::row::Table;
 use super::run::Run;
-use super::timeline::{Timeline, Topic, Track};
+use super::timeline::{Timeline, Track};
 use crate::timeline::Interpreted;
 
 /// The files' names, in a run's folder and in a study's.
@@ -134,10 +134,7 @@ impl Tally {
                 durations += offset - onset;
             }
         }
-        let position = timeline
-            .meaning
-            .aus()
-            .position(|(_, au)| Topic::Au(au) == track.topic);
+        let position = timeline.position(track.topic);
         Figures {
             usable_time,
             events,

@@ -139,6 +139,13 @@ impl Timeline<'_> {
         }
     }
 
+    /// Where a reading has the topic's intensity, if it is an AU with a score of its own.
+    pub fn position(&self, topic: Topic) -> Option<usize> {
+        self.meaning
+            .aus()
+            .position(|(_, au)| Topic::Au(au) == topic)
+    }
+
     /// Every topic that the run could have an event of.
     pub fn topics(&self) -> Vec<Topic> {
         let aus = || self.meaning.aus().map(|(_, au)| au);

@@ -21,7 +21,7 @@ pub struct Agreement {
     pub aus: Scoreboard,
     pub expressions: Scoreboard,
     pub face: u32,
-    /// The frames of the video, and those in which the face was usable.
+    /// The frames of the run, and those in which the face was usable.
     pub frames: usize,
     pub usable: usize,
     pub notes: Vec<String>,
@@ -31,8 +31,8 @@ pub struct Agreement {
 pub struct Analysis<'a> {
     /// Its `frames.csv`.
     pub frames: &'a Path,
-    /// Where a player shows the first frame, in seconds.
-    pub first_frame_time: f64,
+    /// What a player's clock is ahead of that table's, in seconds.
+    pub player_lead: f64,
     pub face: u32,
 }
 
@@ -112,11 +112,11 @@ pub fn compare(run: &Analysis, coding: &Coding, aus: Option<&[Au]>) -> Result<Ag
 
     let shift = ROUNDING
         + if coding.in_player_time {
-            run.first_frame_time
+            run.player_lead
         } else {
             0.0
         };
-    let (mut frames, mut usable, mut end) = (0, 0, 0.0);
+    let (mut frames, mut usable, mut end, mut last_frame) = (0, 0, 0.0, None);
     for (line, record) in (2..).zip(reader.records()) {
         let record = record.with_context(cannot_read)?;
         let number = |column: usize| {
@@ -128,7 +128,9 @@ pub fn compare(run: &Analysis, coding: &Coding, aus: Option<&[Au]>) -> Result<Ag
                 )
             })
         };
-        (frames, end) = (number(frame)? as usize + 1, number(time)? + shift);
+        let index = Some(number(frame)?);
+        frames += usize::from(std::mem::replace(&mut last_frame, index) != index);
+        end = number(time)? + shift;
         if &record[status] != "ok" || number(face)? != f64::from(run.face) {
             continue;
         }

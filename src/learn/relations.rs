@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::data::sheet::{Sheet, is_one_of};
+use super::data::sheet::Sheet;
 use crate::facs::Au;
 use crate::network::LabelTable;
 
@@ -146,14 +146,8 @@ impl Relations {
 
     /// Reads a table with the columns `first`, `second` and `relation`, which is positive or negative.
     pub fn read(path: &Path) -> Result<Self> {
-        const COLUMNS: [&str; 3] = ["first", "second", "relation"];
-        let sheet = Sheet::read(
-            path,
-            |cell| is_one_of(cell, &COLUMNS),
-            "the columns first, second and relation",
-        )?;
-        let [first, second, kind] = COLUMNS.map(|name| sheet.required(&[name]));
-        let (first, second, kind) = (first?, second?, kind?);
+        let (sheet, [first, second, kind]) =
+            Sheet::with_columns(path, ["first", "second", "relation"])?;
         let mut relations = Self::default();
         for row in &sheet.rows {
             let (first, second): (Au, Au) = (

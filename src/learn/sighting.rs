@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::data::Moment;
@@ -158,7 +158,7 @@ impl Observer<'_> {
             .map(|&frame| (frame, Seen::PastTheEnd))
             .collect();
         track(
-            open()?.map(|frame| Ok(Turned(frame?, quarter_turns))),
+            open()?.map(|frame| Ok(Turned(in_step(frame?)?, quarter_turns))),
             |index, faces, frame| {
                 if let Some(seen) = seen.get_mut(&index) {
                     *seen = self.describe(faces, &frame.picture());
@@ -169,6 +169,16 @@ impl Observer<'_> {
         )?;
         Ok(frames.iter().map(|frame| seen[frame].clone()).collect())
     }
+}
+
+/// Fails after lost frames, since each later frame would get the labels of an earlier one.
+fn in_step(frame: VideoFrame) -> Result<VideoFrame> {
+    ensure!(
+        frame.lost_before == 0,
+        "frames before {:.2} s are lost to damage, so frame numbers no longer match the labels",
+        frame.time().as_secs_f64()
+    );
+    Ok(frame)
 }
 
 fn unreadable(error: &anyhow::Error) -> Seen {

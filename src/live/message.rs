@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::Status;
 use super::outlets::Outlets;
+use crate::export::frames::{placement, status};
 use crate::facs::{Au, Expression, Label};
 use crate::jpml::Meaning;
 use crate::measure::FaceRecord;
@@ -235,27 +236,15 @@ impl FaceState {
         reading: Option<&Reading>,
         meaning: &Meaning,
     ) -> Self {
-        let (bounds, pose) = (face.shape.bounds(), face.pose);
-        let [x, y, width, height, yaw, pitch, roll] = [
-            bounds.min.x,
-            bounds.min.y,
-            bounds.size().x,
-            bounds.size().y,
-            pose.yaw,
-            pose.pitch,
-            pose.roll,
-        ]
-        .map(|value| rounded(value, 1));
+        let [x, y, width, height, yaw, pitch, roll] =
+            placement(face).map(|value| rounded(value, 1));
+        let (status, reason) = status(face);
         let (expression, expressions) = reading.and_then(|reading| reading.expression).unzip();
         Self {
             face: face.number,
             slot,
-            status: if reading.is_some() {
-                "ok"
-            } else {
-                "unreliable"
-            },
-            reason: face.scores.as_ref().err().map(|reason| reason.name()),
+            status,
+            reason,
             confidence: rounded(face.confidence, 3),
             x,
             y,

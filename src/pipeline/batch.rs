@@ -9,8 +9,9 @@ use itertools::Itertools;
 
 use super::inputs::identity;
 use super::neutral::Offsets;
+use super::overlaying::render_overlay;
 use super::recording::analyze_recording;
-use super::revising::{Revision, render_overlay};
+use super::revising::{Revision, check_uncorrected};
 use super::{Basis, Job, in_parallel};
 use crate::export::Export;
 use crate::export::run::{self, Input, Run};
@@ -104,9 +105,8 @@ impl Batch<'_> {
         run.spans = spans.clone().unwrap_or_default();
         if !self.force && folder.join(run::FILE).exists() {
             let mut earlier = Run::read(folder)?;
-            earlier
-                .check_same(&run, folder)
-                .map_err(|error| anyhow!("{error}; --force replaces them"))?;
+            let refusal = |error| anyhow!("{error}; --force replaces them");
+            earlier.check_same(&run, folder).map_err(refusal)?;
             if earlier.complete {
                 earlier.input.path = run.input.path;
                 let revision = Revision {
@@ -119,6 +119,7 @@ impl Batch<'_> {
                 };
                 return revision.apply(earlier).map(|_| Outcome::Kept);
             }
+            check_uncorrected(folder).map_err(refusal)?;
         }
         let run = analyze_recording(source, folder, run, self, reading, progress)?;
         if run.complete && run.exports.contains(&Export::Overlay) {

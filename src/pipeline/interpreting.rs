@@ -11,6 +11,7 @@ use crate::export::settings::{EVERY_AU, Settings};
 use crate::export::timeline::Entry;
 use crate::facs::{Au, Expression, Label};
 use crate::jpml::{Meaning, Measures};
+use crate::linear::logit;
 use crate::measure::FrameRecord;
 use crate::rules::{Signal, Watcher};
 use crate::timeline::baseline::Baseline;
@@ -52,7 +53,7 @@ impl Basis {
                     .get(&au.to_string())
                     .or(settings.thresholds.get(EVERY_AU))
             {
-                score.threshold = (probability / (1.0 - probability)).ln();
+                score.threshold = logit(*probability);
             }
         }
         meaning.validate()?;

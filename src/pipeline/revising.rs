@@ -5,28 +5,24 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use crossbeam_channel::bounded;
+
 use itertools::Itertools;
 
-use super::interpreting::{Basis, Interpretation};
+use super::interpreting::Basis;
+use super::overlaying::{render_overlay, source_of};
+use super::replaying::{BATCH, replay};
 use super::tables::{Tables, baseline_of};
 use super::writing::{lock, remove_results};
 use crate::export::run::Run;
 use crate::export::scores::{self, ScoreReader};
 use crate::export::summary::{self, Span};
-use crate::export::{Export, baseline, events, frames, overlay, remove, unwritable};
-use crate::face::tracker::Frame;
-use crate::measure::FrameRecord;
-use crate::video::{Encoder, ReadOptions, Recording, Source};
+use crate::export::{Export, baseline, events, frames, remove, unwritable};
+use crate::video::ReadOptions;
 
 /// New files wait here until all are written, so that a failure leaves the old ones as they were.
 const STAGING: &str = ".partial";
-/// What every run has beside its scores.
+/// What every run has beside its scores. The last is written last.
 const TABLES: [&str; 4] = [frames::FILE, events::FILE, summary::FILE, baseline::FILE];
-/// Records cross from the reading thread this many at a time.
-const BATCH: usize = 256;
-/// The longest side of the overlay, in pixels.
-const OVERLAY_SIDE: u32 = 1920;
 
 /// What to make of a stored run.
 pub struct Revision<'a> {
@@ -52,7 +48,10 @@ impl Revision<'_> {
         let basis = Basis::new(header, &run.settings)?;
         let _lock = lock(self.to)?;
         let earlier = Run::read(self.to).ok();
-        let afresh = self.afresh || earlier.as_ref().is_none_or(|earlier| !earlier.complete);
+        let lacks = |name: &str| !self.to.join(name).exists();
+        // A run that was cut short has whole files, which may since have been corrected.
+        let was_killed = |earlier: &Run| !earlier.complete && TABLES.into_iter().any(lacks);
+        let afresh = self.afresh || earlier.as_ref().is_none_or(was_killed);
         run.exports = earlier
             .iter()
             .flat_map(|earlier| &earlier.exports)
@@ -68,10 +67,7 @@ impl Revision<'_> {
         let mut due = run.exports.clone();
         due.retain(|export| *export != Export::Overlay && (afresh || !export.is_in(self.to)));
         let by_span = (!run.spans.is_empty()).then_some(summary::FILE_BY_SPAN);
-        let lacks_table = TABLES
-            .into_iter()
-            .chain(by_span)
-            .any(|name| !self.to.join(name).exists());
+        let lacks_table = TABLES.into_iter().chain(by_span).any(lacks);
         if afresh || has_new_spans || lacks_table || !due.is_empty() {
             let staging = self.to.join(STAGING);
             let written = self
@@ -143,8 +139,10 @@ impl Revision<'_> {
 
     fn move_in(&self, staging: &Path, run: &Run, afresh: bool) -> Result<()> {
         if afresh {
-            let keeps_carried = Run::read(self.from)?.settings.neutral == run.settings.neutral;
-            // Until all are moved, the files are of two settings.
+            let keeps_carried = self.from.join(baseline::CARRIED).exists()
+                && Run::read(self.from)?.settings.neutral == run.settings.neutral;
+            // Until all are moved, the files are of two settings, and must pass for those of a killed run.
+            remove(&self.to.join(baseline::FILE))?;
             Run {
                 complete: false,
                 ..run.clone()
@@ -169,118 +167,18 @@ impl Revision<'_> {
     }
 }
 
-/// Passes each stored record of a run to `take`, while another thread reads ahead.
-fn replay(
-    folder: &Path,
-    reading: ReadOptions,
-    mut take: impl FnMut(FrameRecord) -> Result<()>,
-) -> Result<()> {
-    let path = folder.join(scores::FILE);
-    let (mut reader, (sender, batches)) = (ScoreReader::open(&path)?, bounded(2));
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let next = || {
-                Some(reader.by_ref().take(BATCH).collect_vec()).filter(|batch| !batch.is_empty())
-            };
-            std::iter::from_fn(next)
-                .try_for_each(|batch| sender.send(batch))
-                .ok();
-        });
-        batches.into_iter().flatten().try_for_each(|record| {
-            reading.check_stop()?;
-            take(record.with_context(|| path.display().to_string())?)
-        })
-    })
-}
-
-/// The video that a run was made from, if it is still as it was.
-fn source_of(run: &Run) -> Result<Source> {
-    let source = Source::find(
-        run.input
-            .file()
-            .context("a live run keeps no video to draw an overlay on")?,
-    );
-    let needs = || format!("the overlay needs {}", run.input.path);
-    ensure!(
-        Some(source.fingerprint().with_context(needs)?.1) == run.input.fingerprint,
-        "{}, which has changed",
-        needs()
-    );
-    Ok(source)
-}
-
-/// Writes the overlay of the run in `folder`. Its time zero is the first analysed frame.
-pub(super) fn render_overlay(
-    source: &Source,
-    folder: &Path,
-    run: &Run,
-    basis: &Basis,
-    reading: ReadOptions,
-) -> Result<()> {
-    let (settings, path) = (&run.settings, folder.join(Export::Overlay.files()[0]));
-    let partial = path.with_added_extension("partial");
-    let render = || {
-        let reading = ReadOptions {
-            fps: settings.fps,
-            ..reading
-        };
-        let mut frames = Recording::of(source, reading)?
-            .between(settings.from, settings.to)?
-            .peekable();
-        let first = frames
-            .peek()
-            .and_then(|first| first.as_ref().ok())
-            .context("the video has no frame")?;
-        let (zero, (width, height)) = (first.time(), first.to_rgb(OVERLAY_SIDE)?.dimensions());
-        let properties = &run.input.properties;
-        let sound_zero =
-            zero + std::time::Duration::try_from_secs_f64(properties.first_frame_time)?;
-        let sound = properties.has_sound.then_some((&*source.path, sound_zero));
-        let mut encoder = Encoder::create(&partial, [width, height], sound, reading.stall)?;
-        let mut interpretation =
-            Interpretation::new(&basis.meaning, settings, baseline_of(run, folder, basis)?)?;
-        let mut draw_finished = |interpretation: &mut Interpretation| {
-            while let Some((found, ends_at)) = interpretation.pop() {
-                let is_due = |frame: &Result<_>| {
-                    frame
-                        .as_ref()
-                        .map_or(true, |frame| Frame::time(frame) <= found.record.time)
-                };
-                // A damaged file may not give the same frames twice.
-                let Some(frame) = std::iter::from_fn(|| frames.next_if(is_due))
-                    .last()
-                    .transpose()?
-                else {
-                    continue;
-                };
-                let mut image = frame.to_rgb(width.max(height))?;
-                let scale = image.width() as f32 / frame.picture().size().x;
-                overlay::draw(
-                    &mut image,
-                    scale,
-                    &found.record.faces,
-                    &found.readings,
-                    Some(&basis.meaning),
-                    &settings.names,
-                );
-                encoder.push(
-                    overlay::fitted(image, width, height),
-                    [found.record.time, ends_at].map(|time| time.saturating_sub(zero)),
-                )?;
-            }
-            anyhow::Ok(())
-        };
-        replay(folder, reading, |record| {
-            interpretation
-                .push(record)
-                .and_then(|()| draw_finished(&mut interpretation))
-        })?;
-        interpretation.end();
-        draw_finished(&mut interpretation)?;
-        encoder.finish(settings.to.is_none())?;
-        anyhow::Ok(fs::rename(&partial, &path)?)
+/// Fails if an export that people edit is newer than the tables of the run in `folder`.
+pub(super) fn check_uncorrected(folder: &Path) -> Result<()> {
+    let modified = |name: &str| folder.join(name).metadata().ok()?.modified().ok();
+    let Some(finished) = modified(baseline::FILE) else {
+        return Ok(());
     };
-    render()
-        .inspect_err(|_| drop(remove(&partial)))
-        .with_context(|| unwritable(&path))
+    for name in Export::EDITABLE.iter().flat_map(|export| export.files()) {
+        ensure!(
+            modified(name) <= Some(finished),
+            "the run is not complete, but {} is newer than it and may hold corrections",
+            folder.join(name).display()
+        );
+    }
+    Ok(())
 }

@@ -12,7 +12,7 @@ use super::Job;
 use super::inputs::identity;
 use super::measuring::check_face_count;
 use crate::export::frames::FaceTable;
-use crate::export::{remove, replace_file};
+use crate::export::{remove, replace_file, unwritable};
 use crate::face::select::Selection;
 use crate::measure::{FaceRecord, measure_still};
 use crate::timeline::Refiner;
@@ -105,7 +105,7 @@ pub fn analyze_stills(
         out.join(TABLE),
         out.join(TABLE).with_added_extension("partial"),
     );
-    let unwritable = || format!("cannot write {}", path.display());
+    let unwritable = || unwritable(&path);
     let file = fs::create_dir_all(out).and_then(|()| File::create(&partial));
     let mut table = file
         .and_then(|file| FaceTable::for_images(file, &model.meaning))

@@ -112,7 +112,11 @@ impl fmt::Display for Rule {
 /// Reads a rule from each line that is neither blank nor a `#` comment. An error names the line.
 pub fn parse_lines(text: &str) -> Result<Vec<Rule>, Error> {
     (1..)
-        .zip(text.trim_start_matches('\u{feff}').lines())
+        .zip(
+            text.trim_start_matches('\u{feff}')
+                .lines()
+                .flat_map(|line| line.split('\r')),
+        )
         .filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'))
         .map(|(number, line)| line.parse().with_context(|| format!("line {number}")))
         .collect()

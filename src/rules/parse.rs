@@ -75,6 +75,8 @@ pub fn duration(text: &str) -> Result<Duration> {
         "h" => Some(3600.0),
         _ => None,
     };
+    // Whoever writes "1:30min" does not mean 90 minutes.
+    let unit = unit.filter(|&unit| unit == 1.0 || !digits.contains(':'));
     let count = digits.trim().splitn(3, ':').try_fold(0.0, |sum, part| {
         let part = part.parse::<f64>().ok().filter(|part| *part >= 0.0)?;
         Some(sum * 60.0 + part)

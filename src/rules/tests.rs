@@ -155,3 +155,14 @@ proptest! {
         prop_assert_eq!(found, runs);
     }
 }
+
+#[test]
+fn a_clock_time_takes_no_other_unit() {
+    assert_eq!(duration("1:30s").unwrap().as_secs(), 90);
+    assert!(duration("1:30min").is_err() && duration("1:30 h").is_err());
+}
+
+#[test]
+fn a_comment_ends_at_a_lone_return() {
+    assert_eq!(parse_lines("# mine\rgrin = AU12\r").unwrap().len(), 1);
+}

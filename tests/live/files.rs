@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::{Analysis, facstream, number, read_csv, read_json, sample, succeed};
+use crate::common::{Analysis, facstream, number, outcome, read_csv, read_json, sample, succeed};
 use crate::running::{Running, float, live, long_sample, of_type, parse_lines, parts};
 
 #[test]
@@ -85,7 +85,48 @@ fn parts_hold_every_frame_carry_baselines_and_can_be_exported() {
             "{}",
             folder.display()
         );
+
+        // Every export has the part's smile, at its time since the source's start.
+        let (onset, offset) = before.spans("AU12")[0];
+        let text = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+        let cue = format!("00:00:{onset:06.3} --> 00:00:{offset:06.3}\n<v face0>AU12");
+        assert!(text("events.vtt").contains(&cue), "{cue}");
+        assert!(!text("events.eaf").contains("MEDIA_DESCRIPTOR"));
+        let observation = &read_json(&folder.join("events.boris"))["observations"]
+            [folder.file_name().unwrap().to_str().unwrap()];
+        assert!(
+            observation["type"] == "LIVE"
+                && observation["events"].as_array().unwrap().len() == 2 * before.events.len()
+        );
+        assert_eq!(
+            parse_lines(&text("events.jsonl")).len(),
+            before.events.len()
+        );
+        assert_eq!(
+            read_csv(&folder.join("openface/face0.csv")).len(),
+            before.times().len()
+        );
+        let report = succeed(
+            facstream()
+                .arg("evaluate")
+                .arg(folder)
+                .arg("--coding")
+                .arg(folder.join("events.eaf"))
+                .arg("--json"),
+        );
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        assert!(
+            report["mean"]["f1"] == 1.0 && report["faces"]["listed"] == 60,
+            "{report}"
+        );
     }
+    let refused = outcome(
+        facstream()
+            .arg("events")
+            .arg(&folders[0])
+            .args(["--export", "overlay"]),
+    );
+    assert!(refused.code == 1 && refused.stderr.contains("a live run keeps no video"));
 }
 
 #[test]

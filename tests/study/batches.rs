@@ -154,3 +154,38 @@ fn a_span_has_the_numbers_and_times_of_a_full_run() {
         (30, "30", 1.0)
     );
 }
+
+#[test]
+fn videos_of_one_name_keep_their_folders_past_a_bad_one() {
+    let home = folder_with(&["a/v.mp4", "b/v.mp4", "c/v.mp4", "d/v.mp4"]);
+    let home = home.path();
+    fs::write(home.join("c/v.mp4"), "no video").unwrap();
+    outcome(&mut call(
+        home,
+        "analyze a/v.mp4 b/v.mp4 c/v.mp4 d/v.mp4 -o out --to 0.1",
+    ));
+    let before = contents(&home.join("out"));
+    assert!(before.contains_key(std::path::Path::new("v.mp4.3/run.json")));
+    let again = outcome(&mut call(home, "analyze d/v.mp4 b/v.mp4 -o out --to 0.1"));
+    assert!(
+        again.stderr.contains("0 analysed, 2 already done"),
+        "{}",
+        again.stderr
+    );
+    assert_eq!(contents(&home.join("out")), before);
+}
+
+#[test]
+fn calls_that_share_a_folder_all_reach_its_summary() {
+    let names = ["a.mp4", "b.mp4", "c.mp4", "d.mp4"];
+    let home = folder_with(&names);
+    std::thread::scope(|scope| {
+        for name in names {
+            let mut command = call(home.path(), &format!("analyze {name} -o out --to 0.1"));
+            scope.spawn(move || succeed(&mut command));
+        }
+    });
+    let mut rows = read_csv(&home.path().join("out/summary.csv"));
+    rows.dedup_by_key(|row| row["recording"].clone());
+    assert_eq!(rows.len(), names.len());
+}

@@ -150,6 +150,18 @@ fn frames_lost_midway_are_reported() {
     );
     let run = Analysis::read(&home.path().join("out/damaged"));
     assert_eq!(run.run["frames"]["lost"], 120 - run.times().len());
+
+    fs::write(
+        home.path().join("labels.csv"),
+        "file,subject,frame,AU12\ndamaged.ts,s1,100,0\n",
+    )
+    .unwrap();
+    let refused = outcome(&mut call(home.path(), "evaluate labels.csv"));
+    assert!(
+        refused.code == 1 && refused.stderr.contains("no longer match the labels"),
+        "{}",
+        refused.stderr
+    );
 }
 
 #[test]

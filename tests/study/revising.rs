@@ -1,5 +1,9 @@
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use facstream::export::scores::{ScoreReader, ScoreWriter};
+use serde_json::{Value, json};
 
 use crate::common::*;
 use crate::{TEXT_EXPORTS, call, contents, folder_with};
@@ -108,13 +112,7 @@ fn the_overlay_keeps_times_and_sound() {
 fn people_seen_together_are_not_merged_and_rules_from_a_file_can_be_reset() {
     let home = folder_with(&[]);
     let (home, run) = (home.path(), home.path().join("out/pair"));
-    // The face on the left leaves as the one on the right comes; they overlap for one second.
-    let pair = "split,hstack,drawbox=w=480:t=fill:enable=gte(n\\,75),drawbox=x=480:t=fill:enable=lt(n\\,45)";
-    ffmpeg(
-        &[&sample()],
-        &format!("-filter_complex {pair} {}", crate::FAST),
-        &home.join("pair.mp4"),
-    );
+    pair(home, 45);
     succeed(&mut call(home, "analyze pair.mp4 -o out"));
     let first = fs::read(run.join("events.csv")).unwrap();
     assert_eq!(
@@ -127,4 +125,107 @@ fn people_seen_together_are_not_merged_and_rules_from_a_file_can_be_reset() {
     assert_eq!(Analysis::read(&run).spans("grin").len(), 2);
     succeed(&mut call(home, "events out/pair --reset --force"));
     assert_eq!(fs::read(run.join("events.csv")).unwrap(), first);
+}
+
+/// The sample twice over, side by side: on the left until 2.5 s, and on the right from `second_from` frames on.
+fn pair(home: &Path, second_from: u32) {
+    let filter = format!(
+        "split,hstack,drawbox=w=480:t=fill:enable=gte(n\\,75),drawbox=x=480:t=fill:enable=lt(n\\,{second_from})"
+    );
+    ffmpeg(
+        &[&sample()],
+        &format!("-filter_complex {filter} {}", crate::FAST),
+        &home.join("pair.mp4"),
+    );
+}
+
+#[test]
+fn merged_people_have_one_number_in_every_table() {
+    let home = folder_with(&["talk.mp4"]);
+    let (home, run) = (home.path(), home.path().join("out/talk"));
+    succeed(&mut call(home, "analyze talk.mp4 -o out"));
+    // The tracker would know the sample's face again, so the split is made in the stored scores.
+    let path = run.join("scores.bin");
+    let reader = ScoreReader::open(&path).unwrap();
+    let (header, records) = (reader.header.clone(), Vec::from_iter(reader));
+    let mut writer = ScoreWriter::create(&path, &header).unwrap();
+    for mut record in records.into_iter().map(Result::unwrap) {
+        record.faces[0].number = u32::from(record.index >= 60);
+        writer.write(&record).unwrap();
+    }
+    writer.flush().unwrap();
+
+    succeed(&mut call(home, "events out -o split"));
+    assert_eq!(
+        Analysis::read(&home.join("split/talk")).run["faces"],
+        json!([0, 1])
+    );
+    succeed(&mut call(home, "events out -o merged --merge 0,1"));
+    for table in ["frames.csv", "events.csv", "summary.csv", "baseline.json"] {
+        assert!(
+            fs::read(home.join("merged/talk").join(table)).unwrap()
+                == fs::read(run.join(table)).unwrap(),
+            "{table}"
+        );
+    }
+}
+
+#[test]
+fn a_run_agrees_wholly_with_its_own_exports_as_codings() {
+    let home = folder_with(&[]);
+    let home = home.path();
+    pair(home, 55);
+    let settings = "--name 0=Ann --name 1=Bo@home --time-offset 7 --rule AU4ish=AU12 --from 0.5";
+    succeed(&mut call(
+        home,
+        &format!("analyze pair.mp4 -o out {settings} --export eaf"),
+    ));
+    for (coding, face) in itertools::iproduct!(["events.eaf", "events.csv"], 0..2) {
+        let arguments =
+            format!("evaluate out/pair --coding out/pair/{coding} --face {face} --json");
+        let report: Value = serde_json::from_str(&succeed(&mut call(home, &arguments))).unwrap();
+        let figures = [
+            &report["aus"]["AU12"]["f1"],
+            &report["mean"]["f1"],
+            &report["mean"]["accuracy"],
+            &report["expressions"]["happy"]["f1"],
+        ];
+        assert!(
+            figures == [1.0; 4] && report["faces"]["listed"] == 105,
+            "{arguments}: {report}"
+        );
+    }
+
+    succeed(&mut call(home, "events out/pair -o plain --reset"));
+    let refused = outcome(&mut call(
+        home,
+        "evaluate plain/pair --coding out/pair/events.eaf --face 0",
+    ));
+    assert!(
+        refused.code == 1 && refused.stderr.contains("no face named Ann, Bo@home"),
+        "{}",
+        refused.stderr
+    );
+}
+
+#[test]
+fn corrections_outlive_a_run_that_was_cut_short() {
+    let home = folder_with(&[]);
+    let (home, video) = (home.path(), home.path().join("cut.mkv"));
+    ffmpeg(&[&sample()], &format!("{} -g 1", crate::FAST), &video);
+    let bytes = fs::read(&video).unwrap();
+    fs::write(&video, &bytes[..bytes.len() / 2]).unwrap();
+    let analyze = || outcome(&mut call(home, "analyze cut.mkv -o out --export eaf")).stderr;
+    assert!(analyze().contains("cut short") && analyze().contains("cut short"));
+
+    let corrected = home.join("out/cut/events.eaf");
+    fs::write(&corrected, "corrected").unwrap();
+    let later = SystemTime::now() + Duration::from_secs(60);
+    fs::File::open(&corrected)
+        .unwrap()
+        .set_modified(later)
+        .unwrap();
+    succeed(&mut call(home, "events out/cut --export vtt"));
+    assert!(analyze().contains("events.eaf is newer"));
+    assert_eq!(fs::read(corrected).unwrap(), b"corrected");
 }

@@ -22,12 +22,13 @@ pub fn score(
     aus: Option<&[Au]>,
     as_json: bool,
 ) -> Result<()> {
-    let (folder, coding) = (run_folder.display(), Coding::read(path)?);
+    let folder = run_folder.display();
     ensure!(
         run_folder.is_dir(),
         "{folder}: with --coding, give the folder that `facstream analyze` wrote for the video"
     );
     let run = Run::read(run_folder)?;
+    let coding = Coding::read(path, &run.settings)?;
     ensure!(!run.faces.is_empty(), "{folder}: the run found no face");
     let only = run.faces.iter().copied().exactly_one().ok();
     let face = face.or(only).with_context(|| {
@@ -38,7 +39,7 @@ pub fn score(
     })?;
     let analysis = Analysis {
         frames: &run_folder.join("frames.csv"),
-        first_frame_time: run.input.properties.first_frame_time,
+        player_lead: run.input.properties.first_frame_time - run.settings.time_offset,
         face,
     };
     let mut agreement =

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::export::frames::{PLACEMENT, placement, status};
 use crate::export::row::{microseconds, push_decimal, push_scaled};
 use crate::export::run::Run;
 use crate::export::timeline::Timeline;
@@ -67,20 +68,21 @@ impl<'a> Frames<'a> {
     }
 
     fn face(&mut self, face: &FaceRecord) -> io::Result<()> {
-        write!(self.line, "\"face\":{},\"status\":", face.number)?;
-        match &face.scores {
-            Ok(_) => self.text("\"ok\""),
-            Err(reason) => write!(self.line, "\"unreliable\",\"reason\":\"{}\"", reason.name())?,
+        let (status, reason) = status(face);
+        write!(
+            self.line,
+            "\"face\":{},\"status\":\"{status}\"",
+            face.number
+        )?;
+        if let Some(reason) = reason {
+            write!(self.line, ",\"reason\":\"{reason}\"")?;
         }
-        let (bounds, pose) = (face.shape.bounds(), face.pose);
         self.number(",\"confidence\":", face.confidence, 3);
-        self.number(",\"x\":", bounds.min.x, 1);
-        self.number(",\"y\":", bounds.min.y, 1);
-        self.number(",\"width\":", bounds.size().x, 1);
-        self.number(",\"height\":", bounds.size().y, 1);
-        self.number(",\"yaw\":", pose.yaw, 1);
-        self.number(",\"pitch\":", pose.pitch, 1);
-        self.number(",\"roll\":", pose.roll, 1);
+        for (name, value) in PLACEMENT.into_iter().zip(placement(face)) {
+            self.text(",\"");
+            self.text(name);
+            self.number("\":", value, 1);
+        }
         Ok(())
     }
 

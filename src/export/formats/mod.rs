@@ -49,6 +49,9 @@ pub enum Export {
 }
 
 impl Export {
+    /// The formats whose programs let people correct events and save them in place.
+    pub const EDITABLE: [Self; 4] = [Self::Eaf, Self::Boris, Self::Textgrid, Self::Vtt];
+
     /// What it puts into a run's folder.
     pub fn files(self) -> &'static [&'static str] {
         match self {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::summary::Tally;
-use super::timeline::{Timeline, Topic, Track};
+use super::timeline::{Timeline, Track};
 use crate::timeline::Interpreted;
 
 /// Steps of a stored trace per step of intensity, so that 5 fits in a byte.
@@ -67,10 +67,7 @@ pub fn write(
         let face = tracks[0].face;
         let person = face.and_then(|face| traces.people.get(&face));
         let lane = |track: &Track| {
-            let position = timeline
-                .meaning
-                .aus()
-                .position(|(_, au)| Topic::Au(au) == track.topic);
+            let position = timeline.position(track.topic);
             let events = track.entries.iter().map(|entry| {
                 json!([
                     millis(entry.onset),

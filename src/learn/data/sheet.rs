@@ -35,7 +35,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// The rows of a text that are not blank.
-pub fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder
         .has_headers(false)
@@ -93,6 +93,18 @@ impl Sheet {
             header,
             rows,
         };
+        // The reader takes all that follows a lone quote for one cell.
+        let last = sheet.rows.last().unwrap_or(&sheet.header);
+        let is_open = last
+            .cells
+            .iter()
+            .next_back()
+            .is_some_and(|cell| cell.contains(['\n', '\r']));
+        ensure!(
+            !is_open || text.trim_end().ends_with('"'),
+            "{}: a quote is opened and never closed",
+            sheet.at(last)
+        );
         let columns = sheet.header.cells.len();
         let named = columns
             - sheet
@@ -111,6 +123,22 @@ impl Sheet {
             );
         }
         Ok(sheet)
+    }
+
+    /// Reads a table that must have these columns, and finds them.
+    pub fn with_columns<const N: usize>(
+        path: &Path,
+        names: [&str; N],
+    ) -> Result<(Self, [usize; N])> {
+        let wanted = format!("the columns {}", names.join(", "));
+        let (sheet, mut columns) = (
+            Self::read(path, |cell| is_one_of(cell, &names), &wanted)?,
+            [0; N],
+        );
+        for (column, name) in columns.iter_mut().zip(names) {
+            *column = sheet.required(&[name])?;
+        }
+        Ok((sheet, columns))
     }
 
     /// "file, line N", to start a message with.

@@ -368,8 +368,8 @@ fn elan_and_a_table_give_the_same_spans() {
             "label;onset;offset\nAU12;1,5;62\nAU1+AU2;1,5;1:02\n",
         ),
     ]);
-    let [elan, cut, table] =
-        ["c.eaf", "cut.eaf", "c.csv"].map(|name| Coding::read(&root.path().join(name)));
+    let [elan, cut, table] = ["c.eaf", "cut.eaf", "c.csv"]
+        .map(|name| Coding::read(&root.path().join(name), &Default::default()));
     let (elan, spans) = (
         elan.unwrap(),
         [12, 1, 2].map(|au| Span {
@@ -385,4 +385,16 @@ fn elan_and_a_table_give_the_same_spans() {
     );
     assert!(elan.labels.contains(&Label::Au(Au(4))) && elan.ignored_tiers == ["trial & take"]);
     assert!(cut.unwrap_err().to_string().contains("cut.eaf, line 3"));
+}
+
+#[test]
+fn a_lone_quote_does_not_swallow_the_rows_below_it() {
+    let root = folder(&[
+        ("open.csv", "AU1,note\n1,\"wide\n0,plain\n"),
+        ("closed.csv", "AU1,note\n1,plain\n0,\"two\nlines\"\n"),
+    ]);
+    let [open, closed] =
+        ["open.csv", "closed.csv"].map(|name| read_labels(&root.path().join(name), None));
+    assert!(open.unwrap_err().to_string().contains("line 2: a quote"));
+    assert_eq!(closed.unwrap().rows.len(), 2);
 }
