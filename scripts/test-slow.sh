@@ -20,12 +20,13 @@ run_ignored() {
     cargo test --release --locked --no-fail-fast --test "$target" -- --ignored
 }
 
-(($#)) || set -- learn study live install
+(($#)) || set -- learn study live install fuzz
 for part in "$@"; do
     case $part in
     learn) run_ignored learn outside_learn ;;
     study) run_ignored study outside_study chromium libmpv2 libxml2-utils praat snakemake ;;
     live) run_ignored live outside_live chromium iproute2 liblo-tools util-linux ;;
+    fuzz) scripts/fuzz.sh ;;
     install)
         run_ignored install manual r-base-core snakemake
         tests/install/run.sh
