@@ -172,7 +172,7 @@ impl Run {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// Checks the numbers that times are made from, since the file may have been edited.
+    /// Checks the numbers, since the file may have been edited.
     fn validate(&self) -> Result<()> {
         const LONGEST: f64 = u32::MAX as f64;
         let settings = &self.settings;
@@ -188,7 +188,10 @@ impl Run {
         ] {
             ensure!(range.contains(&value), "{name} is out of range");
         }
-        Ok(())
+        // A number too large for its field became infinite, and would be written as null.
+        Self::deserialize(serde_json::to_value(self)?)
+            .map(drop)
+            .context("a number is out of range")
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

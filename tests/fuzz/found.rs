@@ -106,10 +106,11 @@ fn the_numbers_in_a_run_must_be_in_range() {
         ("input", "first_frame_time", 1e300),
         ("settings", "min_duration", -1.0),
         ("settings", "fps", 0.0),
+        ("settings", "min_face", 1e300),
     ] {
         let mut run = good.clone();
         run[group][name] = json!(value);
         fs::write(folder.join(run::FILE), run.to_string()).unwrap();
-        assert_refused(Run::read(&folder), name);
+        assert_refused(Run::read(&folder), "is out of range");
     }
 }
