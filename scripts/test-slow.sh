@@ -5,6 +5,7 @@
 #     study    outside readers and a browser; needs Python 3.12 or later, which PYTHON can name
 #     live     outside readers, restarts and soaks
 #     install  the manual's pandas, R and cluster code, and installing in bare Debian roots; needs root
+#     fuzz     mutated inputs for each of our parsers
 #
 # The first three need the reference data.
 set -euo pipefail

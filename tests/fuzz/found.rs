@@ -7,6 +7,7 @@ use facstream::export::run::{self, Run};
 use facstream::export::scores::{self, ScoreReader, ScoreWriter};
 use facstream::facs::Au;
 use facstream::jpml::{Measures, Model, StoredModel};
+use facstream::learn::data::Coding;
 use facstream::linear::Linear;
 use facstream::measure::FaceRecord;
 use glam::Vec2;
@@ -113,4 +114,11 @@ fn the_numbers_in_a_run_must_be_in_range() {
         fs::write(folder.join(run::FILE), run.to_string()).unwrap();
         assert_refused(Run::read(&folder), "is out of range");
     }
+}
+
+#[test]
+fn a_coded_time_must_be_finite() {
+    let path = Campaign::new("found-coding", 0)
+        .write("coding.csv", "label,onset,offset\nAU12,1,1e308:02\n");
+    assert_refused(Coding::read(&path, &Default::default()), "is not a time");
 }

@@ -131,6 +131,9 @@ fn table(path: &Path) -> Result<Coding> {
 
 /// Seconds, or minutes and hours before them as in `1:02:03.5`.
 fn seconds(text: &str) -> Result<f64> {
-    text.split(':')
-        .try_fold(0.0, |larger, part| Ok(60.0 * larger + number(part)?))
+    let seconds = text.split(':').try_fold(0.0, |larger, part| {
+        anyhow::Ok(60.0 * larger + number(part)?)
+    })?;
+    ensure!(seconds.is_finite(), "\"{text}\" is not a time");
+    Ok(seconds)
 }
