@@ -11,7 +11,7 @@ as_shown() {
     command=$(awk -v start="$start" 'index($0, start) == 1' "/checks/$page")
     [[ -n $command && $command != *$'\n'* ]]
     shift 2
-    eval "${command#sudo }" "${@@Q}"
+    eval "${command#sudo }" "${*@Q}"
 }
 
 # Analyses the sample in an empty folder, and expects its one smile.
