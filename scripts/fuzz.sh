@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Feeds each parser new mutated inputs for a few minutes. Arguments choose among the tests in tests/fuzz/.
+# Feeds each parser new mutated inputs, for minutes in all. Arguments choose among the tests in tests/fuzz/.
 # A failure names the folder that holds its input, and the seed that is printed first repeats it.
 set -euo pipefail
 cd "$(dirname "$0")/.."

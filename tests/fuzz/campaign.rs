@@ -41,6 +41,8 @@ impl Campaign {
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         let path = self.folder.join(name);
+        // Some file systems wait for the disk when a file is overwritten.
+        std::fs::remove_file(&path).ok();
         std::fs::write(&path, bytes).unwrap();
         path
     }
