@@ -8,4 +8,4 @@ as_shown install.md scripts/build-deb.sh
 scripts/setup.sh lintian
 # The maintainer is whoever builds it, and this root's user has no name or address.
 lintian --allow-root --fail-on error,warning --tag-display-limit 0 \
-    --suppress-tags bogus-mail-host,root-in-contact target/deb/*.deb
+    --suppress-tags bogus-mail-host,bogus-mail-host-in-debian-changelog,root-in-contact target/deb/*.deb
