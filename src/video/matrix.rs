@@ -1,19 +1,27 @@
-//! Finds the one MP4 display matrix that GStreamer 1.22 gives no tag for.
+//! Finds the MP4 display matrices that mirror the picture. Depending on its patches, GStreamer 1.22
+//! gives a tag for three of the four, or for none.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-/// -1 in the matrix's 16.16 fixed point.
-const MINUS_ONE: i32 = -1 << 16;
+/// The first five numbers of each such matrix, and GStreamer's name for it.
+const MIRRORS: [([i32; 5], &str); 4] = [
+    ([-1, 0, 0, 0, 1], "flip-rotate-0"),
+    ([0, -1, 0, -1, 0], "flip-rotate-90"),
+    ([1, 0, 0, 0, -1], "flip-rotate-180"),
+    ([0, 1, 0, 1, 0], "flip-rotate-270"),
+];
+/// 1 in the matrix's 16.16 fixed point.
+const ONE: i32 = 1 << 16;
 /// A track header ends with its matrix of nine numbers, its width and its height.
 const MATRIX_FROM_END: u64 = 44;
 /// Enough to pass the boxes before `moov`, without walking a whole fragmented file.
 const MOST_BOXES: usize = 64;
 
-/// Whether an MP4 or MOV file is to be mirrored about its rising diagonal.
-pub fn is_anti_transposed(path: &Path) -> io::Result<bool> {
+/// The orientation tag of an MP4 or MOV file that is to be mirrored.
+pub fn mirror_tag(path: &Path) -> io::Result<Option<&'static str>> {
     let mut file = File::open(path)?;
     let mut places = Vec::from_iter(Some(0..file.metadata()?.len()));
     for name in [b"moov", b"trak", b"tkhd"] {
@@ -27,11 +35,14 @@ pub fn is_anti_transposed(path: &Path) -> io::Result<bool> {
         let mut numbers = [[0; 4]; 5];
         file.seek(SeekFrom::Start(header.end.saturating_sub(MATRIX_FROM_END)))?;
         file.read_exact(numbers.as_flattened_mut())?;
-        if numbers.map(i32::from_be_bytes) == [0, MINUS_ONE, 0, MINUS_ONE, 0] {
-            return Ok(true);
+        let numbers = numbers.map(i32::from_be_bytes);
+        for (matrix, tag) in MIRRORS {
+            if numbers == matrix.map(|number| number * ONE) {
+                return Ok(Some(tag));
+            }
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 /// The contents of the boxes of one name that lie directly in `place`.

@@ -15,7 +15,7 @@ use super::clock::{ASSUMED_RATE, Clock, Stamps};
 use super::frame::{nominal_rate, orientation_of};
 use super::graph::{Graph, Item, Wanted};
 use super::ledger::Ledger;
-use super::matrix::is_anti_transposed;
+use super::matrix::mirror_tag;
 use super::{Properties, ReadOptions, VideoFrame};
 use crate::picture::Orientation;
 
@@ -133,8 +133,11 @@ impl<'a> Stream<'a> {
             return Ok(Some(frame));
         }
 
-        if is_mp4 && self.orientation == Orientation::default() && is_anti_transposed(&self.path)? {
-            self.orientation = orientation_of("flip-rotate-90");
+        if is_mp4
+            && self.orientation == Orientation::default()
+            && let Some(tag) = mirror_tag(&self.path)?
+        {
+            self.orientation = orientation_of(tag);
         }
         let fps = nominal_rate(info);
         let stamps = match findings.demuxer.get().map(String::as_str) {
