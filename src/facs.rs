@@ -159,6 +159,16 @@ pub enum Label {
     Expression(Expression),
 }
 
+impl Label {
+    /// The `kind` of its events.
+    pub(crate) fn kind(self) -> &'static str {
+        match self {
+            Self::Au(_) => "au",
+            Self::Expression(_) => "expression",
+        }
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -40,6 +40,7 @@
 
 mod engine;
 mod mode;
+mod text;
 
 pub use engine::{
     Actions, Engine, Error, Face, Frame, FrameResult, Neutral, Output, PixelFormat, Rect, Settings,

@@ -1,5 +1,8 @@
 //! Whether analysis may look ahead.
 
+use crate::facs::Au;
+use crate::jpml::Meaning;
+
 /// How a video is analysed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -13,4 +16,11 @@ pub enum Mode {
     /// Probabilities are not smoothed, and an AU counts as present a few frames after the onset of
     /// its event. Every eye closure reads as AU43; only its event tells a blink from it.
     Causal,
+}
+
+impl Mode {
+    /// Whether a frame's reading tells if it is part of a blink.
+    pub(crate) fn marks_blinks(self, meaning: &Meaning) -> bool {
+        self == Self::Recording && meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED)
+    }
 }

@@ -116,10 +116,14 @@ impl Events {
             },
         );
         bar.finish_and_clear();
+        let summarised = studies.keys().cloned().collect_vec();
         for (folder, runs) in studies {
             study::summarise(&folder, runs)?;
         }
-        study::refresh_above(&tasks.into_iter().map(|task| task.to).collect_vec())?;
+        study::refresh_above(
+            &tasks.into_iter().map(|task| task.to).collect_vec(),
+            &summarised,
+        )?;
         reading.check_stop().map(|()| status)
     }
 

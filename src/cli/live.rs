@@ -21,11 +21,11 @@ use crate::export::run::{NeutralSource, Settings};
 use crate::live::outlets::{Outlets, lsl};
 use crate::live::{self, Plan, Status};
 use crate::pipeline::{Basis, Job, neutral};
-use crate::rules::{self, Watcher};
+use crate::rules::{self, Rule, Watcher};
 use crate::video::ReadOptions;
 use crate::video::live::{Camera, FeedOptions, Mode, Source, cameras, name_apart};
 use outlets::OutletOptions;
-use serving::{Serving, USUAL_ADDRESS, listening_address};
+use serving::{Serving, address_or_source};
 
 const MOST_SOURCES: usize = 64;
 
@@ -77,7 +77,12 @@ impl Live {
         if self.list {
             return list_cameras(self.mode);
         }
-        let (stop, model) = (stop_on_signal()?, self.model.open()?);
+        let stop = stop_on_signal()?;
+        // A service is not started again after wrong usage, and a model does not mend itself.
+        let model = match self.model.open() {
+            Ok(model) => model,
+            Err(error) => return Ok(report::wrong_usage(&error)),
+        };
         let threads = self.threads.apply()?;
         let job = Job {
             model: &model,
@@ -130,13 +135,9 @@ impl Live {
         job: &Job,
         outlets: &mut Outlets,
     ) -> Result<(Vec<Source>, Option<Serving>)> {
-        let address = self.outputs.serve.as_ref().map(|given| {
-            let address = given.as_deref().and_then(listening_address);
-            // In `--serve talk.mp4`, the word after the option is a source.
-            self.sources
-                .extend(given.clone().filter(|_| address.is_none()));
-            address.unwrap_or(USUAL_ADDRESS)
-        });
+        let address = (self.outputs.serve.as_ref())
+            .map(|given| address_or_source(given.as_deref(), &mut self.sources))
+            .transpose()?;
         let described = self
             .pipelines
             .iter()
@@ -153,7 +154,12 @@ impl Live {
         );
         sources.extend(sources.is_empty().then(Source::default_camera));
         name_apart(&mut sources);
-        Watcher::new(&self.outputs.alerts, &job.model.model.meaning).context("--alert")?;
+        let alerts = &self.outputs.alerts;
+        Watcher::new(alerts, &job.model.model.meaning).context("--alert")?;
+        alerts
+            .iter()
+            .try_for_each(Rule::check_causal)
+            .context("--alert")?;
         ensure!(
             !matches!(self.neutral, NeutralSource::Span([_, to]) if to > 86_400.0),
             "--neutral: the span must end within a day"

@@ -48,14 +48,6 @@ impl Describe {
     }
 }
 
-fn name(measures: Measures) -> String {
-    match measures {
-        Measures::Au(au) => au.to_string(),
-        Measures::Expression(expression) => expression.to_string(),
-        Measures::Asymmetry(au) => format!("{au}_lr"),
-    }
-}
-
 /// The length of a score's weights on each group, as a share of their sum.
 fn importance(model: &Model, output: usize) -> Vec<f32> {
     let lengths = model.scorer.group_lengths(output, model.layout.groups());
@@ -73,7 +65,7 @@ fn as_json(model: &Model, checksum: &str) -> Value {
     let score = |(output, score): (usize, &Score)| {
         let threshold = matches!(score.measures, Measures::Au(_)).then(|| sigmoid(score.threshold));
         (
-            name(score.measures),
+            score.measures.to_string(),
             json!({ "threshold": threshold, "importance": importance(model, output) }),
         )
     };
@@ -115,7 +107,7 @@ fn as_text(model: &Model, checksum: &str) -> String {
                 .sum::<f32>()
         };
         let first = [
-            name(score.measures),
+            score.measures.to_string(),
             shares
                 .iter()
                 .filter(|&&share| share > 0.0)

@@ -38,22 +38,44 @@ pub fn extend(program: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsS
     let entries = file::read(path, |name| program.find_subcommand(name).is_some())?;
     let is_own = |entry: &Entry| entry.table.as_deref() == Some(name);
     let (mut options, mut positionals) = (Vec::new(), Vec::new());
-    for entry in &entries {
+    let mut standing: Vec<(&Entry, &Arg)> = Vec::new();
+    // The command's own table goes first, since it overrules the top lines.
+    for entry in entries.iter().sorted_by_key(|entry| !is_own(entry)) {
         let at = || format!("{}, line {}", path.display(), entry.line);
         let option = find_option(&program, command, entry).with_context(at)?;
+        let rival = standing
+            .iter()
+            .find(|(_, other)| conflict(command, option, other));
         let applies = match entry.table {
             Some(_) => is_own(entry),
-            None => !entries
-                .iter()
-                .any(|own| is_own(own) && own.key == entry.key),
-        };
-        if applies && !is_overruled(command, option, flags) {
-            let words = words(command, option, &entry.value).with_context(at)?;
-            if option.is_positional() {
-                positionals.extend(words);
-            } else {
-                options.extend(words);
+            None => {
+                !entries
+                    .iter()
+                    .any(|own| is_own(own) && own.key == entry.key)
+                    && !rival.is_some_and(|(rival, _)| is_own(rival))
             }
+        };
+        if !applies || is_overruled(command, option, flags) {
+            continue;
+        }
+        let words = words(command, option, &entry.value).with_context(at)?;
+        if words.is_empty() {
+            continue;
+        }
+        if let Some((rival, _)) = rival {
+            bail!(
+                "{}: {} cannot go with {} in line {}",
+                at(),
+                entry.key,
+                rival.key,
+                rival.line
+            );
+        }
+        standing.push((entry, option));
+        if option.is_positional() {
+            positionals.extend(words);
+        } else {
+            options.extend(words);
         }
     }
     if !arguments.contains(&"--".into()) {
@@ -128,21 +150,19 @@ fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<Stri
 
 /// Whether a flag gives this option, or one that cannot go with it.
 fn is_overruled(command: &Command, option: &Arg, flags: &ArgMatches) -> bool {
-    let excludes = |one: &Arg, other: &Arg| command.get_arg_conflicts_with(one).contains(&other);
-    let are_alternatives = |flag: &Arg| {
-        command.get_groups().cloned().any(|mut group| {
-            let holds = |member: &Arg| group.get_args().contains(member.get_id());
-            holds(option) && holds(flag) && !group.is_multiple()
-        })
-    };
     options_of(command)
         .filter(|flag| flags.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine))
-        .any(|flag| {
-            flag == option
-                || excludes(flag, option)
-                || excludes(option, flag)
-                || are_alternatives(flag)
-        })
+        .any(|flag| flag == option || conflict(command, flag, option))
+}
+
+/// Whether two different options cannot go together.
+fn conflict(command: &Command, one: &Arg, other: &Arg) -> bool {
+    let excludes = |one: &Arg, other: &Arg| command.get_arg_conflicts_with(one).contains(&other);
+    let are_alternatives = command.get_groups().cloned().any(|mut group| {
+        let holds = |member: &Arg| group.get_args().contains(member.get_id());
+        holds(one) && holds(other) && !group.is_multiple()
+    });
+    excludes(one, other) || excludes(other, one) || are_alternatives
 }
 
 /// The arguments that give `option` this value.

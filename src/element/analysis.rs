@@ -6,20 +6,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gstreamer as gst;
 use gstreamer_video::{VideoFrameRef, VideoInfo};
 
 use super::messages::{self, Position};
 use super::properties::Wishes;
 use super::surface::{Geometry, VideoSurface};
-use crate::Engine;
 use crate::export::overlay;
 use crate::face::tracker::Frame;
 use crate::picture::Orientation;
 use crate::video::clock::{ASSUMED_RATE, Clock, Stamps};
 use crate::video::frame::{nominal_rate, orientation_of};
 use crate::video::{VideoFrame, check_frame_size};
+use crate::{Engine, Settings};
 
 pub struct Analysis {
     engine: Engine,
@@ -120,6 +120,11 @@ impl Analysis {
             );
         }
         let output = self.engine.describe(finished);
+        ensure!(
+            !output.frames.iter().any(|frame| frame.crowded),
+            "a frame shows more than {} faces, which is the limit; choose among them with max-faces",
+            Settings::MOST_FACES
+        );
         if wishes.post_frames {
             messages.extend(messages::of_frames(&output, &position));
         }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use gstreamer as gst;
 use itertools::chain;
 
+use crate::export::frames::{NO_FACE, status};
+use crate::jpml::Measures;
 use crate::{Actions, Face, Label, Output};
 
 /// Where a frame lies in its run, and on GStreamer's three time axes.
@@ -26,7 +28,7 @@ pub fn of_frames(output: &Output, at: &Position) -> Vec<gst::Structure> {
     for frame in &output.frames {
         let start = || start("facstream-frame", at).field("faces", frame.faces.len() as u32);
         if frame.faces.is_empty() {
-            messages.push(start().field("status", "no_face").build());
+            messages.push(start().field("status", NO_FACE).build());
         }
         messages.extend(
             frame
@@ -66,25 +68,19 @@ fn start(name: &str, at: &Position) -> Builder {
 }
 
 fn with_subject(message: Builder, face: u32, label: Label) -> Builder {
-    let kind = match label {
-        Label::Au(_) => "au",
-        Label::Expression(_) => "expression",
-    };
     message
         .field("face", face)
-        .field("kind", kind)
+        .field("kind", label.kind())
         .field("label", label.to_string())
 }
 
 fn with_face(message: Builder, face: &Face) -> Builder {
     let Face { bounds, pose, .. } = face;
-    let mut message = message.field("face", face.number);
-    message = match face.actions {
-        Ok(_) => message.field("status", "ok"),
-        Err(reason) => message
-            .field("status", "unreliable")
-            .field("reason", reason.name()),
-    };
+    let (status, reason) = status(&face.actions);
+    let mut message = message
+        .field("face", face.number)
+        .field("status", status)
+        .field_if_some("reason", reason);
     for (name, value) in [
         ("confidence", face.confidence),
         ("x", bounds.x),
@@ -108,7 +104,7 @@ fn with_actions(mut message: Builder, actions: &Actions) -> Builder {
             .field(format!("{au}_c"), reading.present);
     }
     for &(au, difference) in &actions.asymmetries {
-        message = message.field(format!("{au}_lr"), f64::from(difference));
+        message = message.field(Measures::Asymmetry(au).to_string(), f64::from(difference));
     }
     message = message.field_if_some(
         "expression",

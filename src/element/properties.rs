@@ -4,7 +4,6 @@ use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
 
-use crate::face::search::MAX_FACES;
 use crate::{Mode, Neutral, Settings};
 
 /// What the user has chosen.
@@ -69,7 +68,7 @@ impl Properties {
             glib::ParamSpecUInt::builder("max-faces")
                 .nick("Most faces")
                 .blurb("Follow at most this many faces at once (0 = all)")
-                .maximum(MAX_FACES as u32)
+                .maximum(Settings::MOST_FACES as u32)
                 .mutable_ready()
                 .build(),
             glib::ParamSpecBoolean::builder("largest")

@@ -90,7 +90,7 @@ impl Engine {
     }
 
     pub(crate) fn describe(&self, finished: Finished) -> Output {
-        Output::new(finished, self.meaning())
+        Output::new(finished, self.meaning(), self.running.borrow_owner().mode())
     }
 
     pub(crate) fn meaning(&self) -> &Meaning {

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::Finished;
 use crate::face::pose::Pose;
 use crate::face::reliability::Reason;
+use crate::face::search::MAX_FACES;
 use crate::facs::{Au, Expression};
 use crate::jpml::Meaning;
 use crate::measure::FaceRecord;
+use crate::mode::Mode;
 use crate::timeline::modal::Onset;
 use crate::timeline::{AuReading, Event, Interpreted, Reading};
 
@@ -18,7 +20,7 @@ use crate::timeline::{AuReading, Event, Interpreted, Reading};
 pub struct Output {
     /// Every frame comes out once, in order.
     pub frames: Vec<FrameResult>,
-    /// The events that have begun. Only the causal [`Mode`](crate::Mode) announces them.
+    /// The events that have begun. Only the causal [`Mode`] announces them.
     pub onsets: Vec<Onset>,
     /// The events that have ended.
     pub events: Vec<Event>,
@@ -33,6 +35,9 @@ pub struct FrameResult {
     pub time: Duration,
     /// In order of their numbers.
     pub faces: Vec<Face>,
+    /// Whether the frame shows more than [`Settings::MOST_FACES`](crate::Settings::MOST_FACES), so
+    /// that people may be left out. `facstream analyze` refuses such a video.
+    pub crowded: bool,
 }
 
 /// One face in one frame.
@@ -58,8 +63,8 @@ pub struct Face {
 pub struct Actions {
     /// Every AU that the model scores.
     pub aus: Vec<(Au, AuReading)>,
-    /// AU45. It is never set in the causal [`Mode`](crate::Mode).
-    pub blink: bool,
+    /// AU45. None in the causal [`Mode`], or if the model does not score AU43.
+    pub blink: Option<bool>,
     /// For some AUs, the intensity on the subject's left less that on their right.
     pub asymmetries: Vec<(Au, f32)>,
     /// None if the model knows no expressions.
@@ -80,12 +85,13 @@ pub struct Rect {
 }
 
 impl Output {
-    pub(super) fn new(finished: Finished, meaning: &Meaning) -> Self {
+    pub(super) fn new(finished: Finished, meaning: &Meaning, mode: Mode) -> Self {
         let frame = |Interpreted { record, readings }| FrameResult {
             index: record.index,
             time: record.time,
+            crowded: record.faces.len() > MAX_FACES,
             faces: (record.faces.into_iter().zip(readings))
-                .map(|(face, reading)| Face::new(face, reading, meaning))
+                .map(|(face, reading)| Face::new(face, reading, meaning, mode))
                 .collect(),
         };
         Self {
@@ -97,7 +103,7 @@ impl Output {
 }
 
 impl Face {
-    fn new(face: FaceRecord, reading: Option<Reading>, meaning: &Meaning) -> Self {
+    fn new(face: FaceRecord, reading: Option<Reading>, meaning: &Meaning, mode: Mode) -> Self {
         let bounds = face.shape.bounds();
         Self {
             number: face.number,
@@ -110,9 +116,13 @@ impl Face {
             },
             pose: face.pose,
             landmarks: face.shape.iter().map(|point| point.to_array()).collect(),
-            actions: face
-                .scores
-                .map(|_| Actions::new(reading.expect("a face with scores has a reading"), meaning)),
+            actions: face.scores.map(|_| {
+                Actions::new(
+                    reading.expect("a face with scores has a reading"),
+                    meaning,
+                    mode,
+                )
+            }),
         }
     }
 }
@@ -125,11 +135,11 @@ impl Actions {
             .find_map(|&(scored, reading)| (scored == au).then_some(reading))
     }
 
-    fn new(reading: Reading, meaning: &Meaning) -> Self {
+    fn new(reading: Reading, meaning: &Meaning, mode: Mode) -> Self {
         let (expression, probabilities) = reading.expression.unzip();
         Self {
             aus: meaning.aus().map(|(_, au)| au).zip(reading.aus).collect(),
-            blink: reading.blink,
+            blink: mode.marks_blinks(meaning).then_some(reading.blink),
             asymmetries: (meaning.asymmetries().map(|(_, au)| au))
                 .zip(reading.asymmetries)
                 .collect(),

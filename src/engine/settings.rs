@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use glam::Vec2;
 
 use super::{Error, Rect};
+use crate::face::search::MAX_FACES;
 use crate::face::select::Selection;
 use crate::face::shape;
 use crate::facs::Au;
@@ -21,8 +22,8 @@ pub struct Settings {
     pub model: Option<PathBuf>,
     /// The narrowest face to look for, in pixels, from [`Self::LEAST_MIN_FACE`]. Less is slower.
     pub min_face: u16,
-    /// Follow at most this many faces at once, and never more than 256. Those already followed stay,
-    /// and a free place goes to the largest.
+    /// Follow at most this many faces at once. Those already followed stay, and a free
+    /// place goes to the largest.
     pub max_faces: Option<usize>,
     /// Follow only the largest face of the moment, whatever [`Self::max_faces`] says.
     pub largest: bool,
@@ -62,6 +63,8 @@ impl Default for Settings {
 impl Settings {
     /// The least value of [`Self::min_face`].
     pub const LEAST_MIN_FACE: u16 = 32;
+    /// With more faces than this at once, a frame is [crowded](crate::FrameResult::crowded).
+    pub const MOST_FACES: usize = MAX_FACES;
 
     /// Fails unless every setting is in range, for a model that scores `aus`.
     pub(super) fn check(&self, aus: &[Au]) -> Result<(), Error> {

@@ -5,18 +5,15 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::{Error, Neutral, Settings};
-use crate::export::settings as run;
 use crate::face::select::Selection;
 use crate::face::tracker::Frame;
 use crate::jpml::{Meaning, StoredModel};
 use crate::measure::Measurer;
 use crate::mode::Mode;
 use crate::picture::Picture;
-use crate::pipeline::{Basis, Job};
 use crate::timeline::baseline::Baseline;
 use crate::timeline::modal::{ModalInterpreter, Onset};
 use crate::timeline::{Event, Interpreted};
-use crate::video::ReadOptions;
 
 /// A frame that the tracker may keep.
 pub type Held = Box<dyn Frame + Send>;
@@ -34,7 +31,7 @@ impl Frame for Held {
 /// All that stays the same from video to video.
 pub struct Setup {
     model: StoredModel,
-    basis: Basis,
+    meaning: Meaning,
     selection: Selection,
     baseline: Baseline,
     mode: Mode,
@@ -45,20 +42,11 @@ impl Setup {
         let model = StoredModel::open(settings.model.as_deref())
             .map_err(|error| Error::Model(format!("{error:#}")))?;
         settings.check(&model.model.meaning.aus().map(|(_, au)| au).collect_vec())?;
-        let thresholds = settings.thresholds.iter();
-        let job = Job {
-            model: &model,
-            settings: run::Settings {
-                thresholds: thresholds
-                    .map(|(au, &from)| (au.to_string(), from))
-                    .collect(),
-                ..run::Settings::default()
-            },
-            reading: ReadOptions::default(),
-        };
+        let meaning = (model.model.meaning)
+            .with_thresholds(|au| settings.thresholds.get(&au).copied())
+            .map_err(|error| Error::Settings(format!("{error:#}")))?;
         Ok(Self {
-            basis: Basis::new(job.header(), &job.settings)
-                .map_err(|error| Error::Settings(format!("{error:#}")))?,
+            meaning,
             model,
             selection: settings.selection(),
             baseline: match settings.neutral {
@@ -71,7 +59,11 @@ impl Setup {
 
     /// The model's, with the settings' thresholds.
     pub fn meaning(&self) -> &Meaning {
-        &self.basis.meaning
+        &self.meaning
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
     }
 }
 

@@ -5,13 +5,17 @@ use std::time::Duration;
 
 use super::row::Table;
 use super::run::Run;
+use crate::face::reliability::Reason;
 use crate::facs::{Au, Expression};
-use crate::jpml::Meaning;
+use crate::jpml::{Meaning, Measures};
 use crate::measure::FaceRecord;
 use crate::timeline::{Interpreted, Reading};
 
 /// The name of a video's table in its run's folder.
 pub const FILE: &str = "frames.csv";
+
+/// The `status` of a picture with no face.
+pub const NO_FACE: &str = "no_face";
 
 const FIRST_FACE_COLUMNS: [&str; 4] = ["face", "status", "reason", "confidence"];
 /// The names of the values of [`placement`].
@@ -27,8 +31,8 @@ pub fn placement(face: &FaceRecord) -> [f32; 7] {
 }
 
 /// A face's `status`, and its `reason` if it is unreliable.
-pub fn status(face: &FaceRecord) -> (&'static str, Option<&'static str>) {
-    match face.scores {
+pub fn status<T>(outcome: &Result<T, Reason>) -> (&'static str, Option<&'static str>) {
+    match outcome {
         Ok(_) => ("ok", None),
         Err(reason) => ("unreliable", Some(reason.name())),
     }
@@ -37,18 +41,25 @@ pub fn status(face: &FaceRecord) -> (&'static str, Option<&'static str>) {
 /// Writes one of the two tables.
 pub struct FaceTable<W: Write> {
     table: Table<W>,
-    has_blinks: bool,
+    has_blink_column: bool,
+    knows_blinks: bool,
 }
 
 impl<W: Write> FaceTable<W> {
     /// Starts `frames.csv`.
     pub fn for_frames(out: W, meaning: &Meaning, run: &Run) -> io::Result<Self> {
-        Self::start(Table::for_run(out, run), &["frame", "time"], meaning)
+        let knows_blinks = run.settings.mode().marks_blinks(meaning);
+        Self::start(
+            Table::for_run(out, run),
+            &["frame", "time"],
+            meaning,
+            knows_blinks,
+        )
     }
 
     /// Starts `images.csv`.
     pub fn for_images(out: W, meaning: &Meaning) -> io::Result<Self> {
-        Self::start(Table::new(out), &["file"], meaning)
+        Self::start(Table::new(out), &["file"], meaning, false)
     }
 
     pub fn write_frame(&mut self, frame: &Interpreted) -> io::Result<()> {
@@ -76,8 +87,13 @@ impl<W: Write> FaceTable<W> {
         self.table.flush()
     }
 
-    fn start(mut table: Table<W>, first: &[&str], meaning: &Meaning) -> io::Result<Self> {
-        let has_blinks = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
+    fn start(
+        mut table: Table<W>,
+        first: &[&str],
+        meaning: &Meaning,
+        knows_blinks: bool,
+    ) -> io::Result<Self> {
+        let has_blink_column = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
         let mut names: Vec<String> = first
             .iter()
             .chain(&FIRST_FACE_COLUMNS)
@@ -89,12 +105,20 @@ impl<W: Write> FaceTable<W> {
                 .aus()
                 .flat_map(|(_, au)| ["p", "r", "c"].map(|suffix| format!("{au}_{suffix}"))),
         );
-        names.extend(has_blinks.then(|| format!("{}_c", Au::BLINK)));
-        names.extend(meaning.asymmetries().map(|(_, au)| format!("{au}_lr")));
+        names.extend(has_blink_column.then(|| format!("{}_c", Au::BLINK)));
+        names.extend(
+            meaning
+                .asymmetries()
+                .map(|(_, au)| Measures::Asymmetry(au).to_string()),
+        );
         names.push("expression".to_owned());
         names.extend(Expression::ALL.map(|expression| format!("p_{expression}")));
         table.header(&names)?;
-        Ok(Self { table, has_blinks })
+        Ok(Self {
+            table,
+            has_blink_column,
+            knows_blinks,
+        })
     }
 
     fn write_picture(
@@ -107,7 +131,7 @@ impl<W: Write> FaceTable<W> {
         if faces.is_empty() {
             first_cells(&mut self.table);
             self.table.text("");
-            self.table.text("no_face");
+            self.table.text(NO_FACE);
             return self.table.end_row_at(time);
         }
         for (face, reading) in faces.iter().zip(readings) {
@@ -122,7 +146,7 @@ impl<W: Write> FaceTable<W> {
     }
 
     fn write_face(&mut self, face: &FaceRecord) {
-        let (table, (status, reason)) = (&mut self.table, status(face));
+        let (table, (status, reason)) = (&mut self.table, status(&face.scores));
         table.integer(face.number.into());
         table.text(status);
         table.text(reason.unwrap_or_default());
@@ -139,8 +163,10 @@ impl<W: Write> FaceTable<W> {
             table.decimal(au.intensity, 3);
             table.flag(au.present);
         }
-        if self.has_blinks {
+        if self.knows_blinks {
             table.flag(reading.blink);
+        } else if self.has_blink_column {
+            table.text("");
         }
         reading
             .asymmetries

@@ -63,15 +63,19 @@ pub fn summarise(study: &Path, runs: impl IntoIterator<Item = PathBuf>) -> Resul
     Ok(members.len())
 }
 
-/// Brings up to date the summary of each study that lists one of the runs in `folders`.
-pub fn refresh_above(folders: &[PathBuf]) -> Result<()> {
-    let folders: BTreeSet<PathBuf> = folders
-        .iter()
-        .filter_map(|folder| folder.canonicalize().ok())
-        .collect();
+/// Brings up to date the summary of each study that lists one of the runs in `folders`, but for
+/// the studies that are `done`.
+pub fn refresh_above(folders: &[PathBuf], done: &[PathBuf]) -> Result<()> {
+    let [folders, done]: [BTreeSet<PathBuf>; 2] = [folders, done].map(|paths| {
+        paths
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .collect()
+    });
     let above: BTreeSet<&Path> = folders
         .iter()
         .flat_map(|folder| folder.ancestors().skip(1))
+        .filter(|&study| !done.contains(study))
         .collect();
     for study in above {
         let listed = members(study).unwrap_or_default();

@@ -68,8 +68,8 @@ impl Topic {
     /// The `kind` in tables.
     pub fn kind(self) -> &'static str {
         match self {
-            Self::Au(_) => "au",
-            Self::Expression(_) => "expression",
+            Self::Au(au) => Label::Au(au).kind(),
+            Self::Expression(expression) => Label::Expression(expression).kind(),
             Self::Rule(_) => "rule",
         }
     }

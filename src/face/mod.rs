@@ -16,7 +16,7 @@
 //! # Limits
 //!
 //! A face that is too small, turned too far, covered or partly out of the picture gets a
-//! [`reliability::Reason`] in place of scores. At most [`search::MAX_FACES`] are followed.
+//! [`reliability::Reason`] in place of scores. Beyond [`search::MAX_FACES`], people are missed.
 //! Numbering is not face recognition: it holds within one video, and doubt gives a new number.
 
 pub mod align;

@@ -9,8 +9,8 @@ use super::propose::{Proposal, Sieve};
 use super::shape::Rect;
 use crate::picture::Picture;
 
-/// The most faces that are reported in one picture; the best-scoring ones are kept.
-pub const MAX_FACES: usize = 256;
+/// The most faces at once. The search stops at one more, by which a crowd can be told.
+pub const MAX_FACES: usize = 255;
 /// A frontal face's width in face units.
 const FACE_WIDTH: f32 = 2.3;
 /// Three sizes are scanned per doubling.
@@ -128,7 +128,7 @@ fn verify(
     let (mut found, mut taken, mut failed) = (Vec::new(), known.to_vec(), Vec::<Rect>::new());
     let outline = model.aligner.reference().bounds();
     for placement in placements {
-        if failed.len() >= patience || taken.len() >= MAX_FACES {
+        if failed.len() >= patience || taken.len() > MAX_FACES {
             break;
         }
         let place = Rect::around(

@@ -1,11 +1,13 @@
 //! What a model's scores mean. Each run stores this, so it can be read after the model has changed.
 
+use std::fmt;
+
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::facs::{Au, Expression};
-use crate::linear::MAX_OUTPUT;
+use crate::linear::{MAX_OUTPUT, logit};
 use crate::network::ExpressionNetworks;
 
 /// All that is needed to interpret scores.
@@ -27,6 +29,17 @@ pub enum Measures {
     Expression(Expression),
     /// The AU's intensity on the subject's left less that on their right.
     Asymmetry(Au),
+}
+
+/// The score's name in every output, such as `AU12`, `happy` or `AU12_lr`.
+impl fmt::Display for Measures {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Au(au) => au.fmt(f),
+            Self::Expression(expression) => expression.fmt(f),
+            Self::Asymmetry(au) => write!(f, "{au}_lr"),
+        }
+    }
 }
 
 /// The calibration of one score.
@@ -133,6 +146,17 @@ impl Meaning {
     /// Whether `values`, which came from a file, can be a face's scores or a person's offsets.
     pub fn admits(&self, values: &[f32]) -> bool {
         values.len() == self.scores.len() && values.iter().all(is_in_range)
+    }
+
+    /// A checked copy, in which each AU is present from the `probability` given for it, if any.
+    pub fn with_thresholds(&self, probability: impl Fn(Au) -> Option<f32>) -> Result<Self> {
+        let mut meaning = self.clone();
+        for score in &mut meaning.scores {
+            if let Measures::Au(au) = score.measures {
+                score.threshold = probability(au).map_or(score.threshold, logit);
+            }
+        }
+        meaning.validate().map(|()| meaning)
     }
 
     /// Checks a meaning that came from a file.

@@ -220,11 +220,7 @@ impl Body {
 
 impl Subject {
     pub fn new(face: u32, label: Label) -> Self {
-        let kind = if matches!(label, Label::Au(_)) {
-            "au"
-        } else {
-            "expression"
-        };
+        let kind = label.kind();
         Self { face, kind, label }
     }
 }
@@ -238,7 +234,7 @@ impl FaceState {
     ) -> Self {
         let [x, y, width, height, yaw, pitch, roll] =
             placement(face).map(|value| rounded(value, 1));
-        let (status, reason) = status(face);
+        let (status, reason) = status(&face.scores);
         let (expression, expressions) = reading.and_then(|reading| reading.expression).unzip();
         Self {
             face: face.number,

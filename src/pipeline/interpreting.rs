@@ -10,10 +10,9 @@ use crate::export::scores::Header;
 use crate::export::settings::{EVERY_AU, Settings};
 use crate::export::timeline::Entry;
 use crate::facs::{Au, Expression, Label};
-use crate::jpml::{Meaning, Measures};
-use crate::linear::logit;
+use crate::jpml::Meaning;
 use crate::measure::FrameRecord;
-use crate::rules::{Signal, Watcher};
+use crate::rules::{Rule, Signal, Watcher};
 use crate::timeline::baseline::Baseline;
 use crate::timeline::modal::ModalInterpreter;
 use crate::timeline::{Event, Interpreted, Pace};
@@ -34,8 +33,14 @@ impl Basis {
             !settings.causal || settings.min_duration == 0.0,
             "--min-duration has to look ahead, which a --causal run does not"
         );
-        let mut meaning = header.meaning.clone();
-        let known = meaning.aus().map(|(_, au)| au.to_string()).collect_vec();
+        if settings.causal {
+            settings.rules.iter().try_for_each(Rule::check_causal)?;
+        }
+        let known = header
+            .meaning
+            .aus()
+            .map(|(_, au)| au.to_string())
+            .collect_vec();
         if let Some(au) = settings
             .thresholds
             .keys()
@@ -46,17 +51,10 @@ impl Basis {
                 known.join(", ")
             );
         }
-        for score in &mut meaning.scores {
-            if let Measures::Au(au) = score.measures
-                && let Some(probability) = settings
-                    .thresholds
-                    .get(&au.to_string())
-                    .or(settings.thresholds.get(EVERY_AU))
-            {
-                score.threshold = logit(*probability);
-            }
-        }
-        meaning.validate()?;
+        let given = |key: &str| settings.thresholds.get(key).copied();
+        let meaning = header
+            .meaning
+            .with_thresholds(|au| given(&au.to_string()).or(given(EVERY_AU)))?;
         Watcher::new(&settings.rules, &meaning)?;
         Ok(Self { header, meaning })
     }

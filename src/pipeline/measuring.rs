@@ -47,7 +47,7 @@ pub fn measure_video(
 
 /// Refuses a crowd at which the search gives up, since it would leave people out without a word.
 pub(super) fn check_face_count(faces: usize) -> Result<()> {
-    let most = crate::face::search::MAX_FACES - 1;
+    let most = crate::face::search::MAX_FACES;
     ensure!(
         faces <= most,
         "it shows more than {most} faces at once, which is the limit; choose among them with --max-faces or --region"

@@ -21,7 +21,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Error};
+use anyhow::{Context, Error, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use parse::duration;
@@ -78,6 +78,39 @@ impl Rule {
     /// Whether it is about each face, and not about the picture.
     pub fn is_about_faces(&self) -> bool {
         matches!(self.subject, Subject::Condition(_))
+    }
+
+    /// Fails if it cannot be judged on causal readings, in which every closure is AU43.
+    pub fn check_causal(&self) -> Result<(), Error> {
+        ensure!(
+            !matches!(&self.subject, Subject::Condition(condition) if condition.needs_blinks()),
+            "rule {}: a blink is known only by looking ahead, which live alerts and --causal do not; use eyes_closed",
+            self.name
+        );
+        Ok(())
+    }
+}
+
+impl Condition {
+    /// Whether it tells a blink from a longer closure.
+    fn needs_blinks(&self) -> bool {
+        let (blink, closure) = (Self::Present(Au::BLINK), Self::Present(Au::EYES_CLOSED));
+        match self {
+            Self::Not(inner) => inner.needs_blinks(),
+            Self::Any(parts) if parts.iter().any(|part| part.is(&closure)) => parts
+                .iter()
+                .any(|part| !part.is(&blink) && part.needs_blinks()),
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::needs_blinks),
+            _ => *self == blink,
+        }
+    }
+
+    /// Whether it is `term`, alone or as the only part of a list.
+    fn is(&self, term: &Self) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().all(|part| part.is(term)),
+            _ => self == term,
+        }
     }
 }
 

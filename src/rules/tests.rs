@@ -166,3 +166,20 @@ fn a_clock_time_takes_no_other_unit() {
 fn a_comment_ends_at_a_lone_return() {
     assert_eq!(parse_lines("# mine\rgrin = AU12\r").unwrap().len(), 1);
 }
+
+#[test]
+fn only_rules_that_single_out_blinks_need_to_look_ahead() {
+    for (condition, is_causal) in [
+        ("blink", false),
+        ("AU12 & !AU45", false),
+        ("AU12 | blink", false),
+        ("AU43 | blink & AU12", false),
+        ("eyes_closed & AU12", true),
+        ("blink | AU12 | AU43", true),
+        ("AU45 > 2", true),
+        ("no_face", true),
+    ] {
+        let rule: super::Rule = format!("r = {condition}").parse().unwrap();
+        assert_eq!(rule.check_causal().is_ok(), is_causal, "{condition}");
+    }
+}

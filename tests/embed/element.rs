@@ -245,3 +245,15 @@ fn failures_are_errors_that_name_their_cause() {
     assert_eq!(rig.pass(&[0; 100], None).err(), Some(gst::FlowError::Error));
     assert!(rig.errors()[0].contains("frame cannot be read"));
 }
+
+#[test]
+fn a_crowd_is_an_error() {
+    let rig = Rig::fed("");
+    assert!(rig.send_caps("format=GRAY8,width=1700,height=1600,framerate=25/1"));
+    rig.send_segment(1.0);
+    assert_eq!(
+        rig.pass(&crate::crowd(), None).err(),
+        Some(gst::FlowError::Error)
+    );
+    assert!(rig.errors()[0].contains("more than 255 faces"));
+}

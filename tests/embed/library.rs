@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::common::{Analysis, Row, sample};
-use crate::{HEIGHT, WIDTH, assert_tables, raw_frames};
+use crate::{HEIGHT, WIDTH, assert_tables, crowd, raw_frames};
 
 /// All that a video gave.
 #[derive(Debug, Default, PartialEq)]
@@ -81,9 +81,9 @@ fn face_row(frame: &FrameResult, face: &Face) -> Row {
         ("yaw", &pose.yaw),
         ("pitch", &pose.pitch),
         ("roll", &pose.roll),
-        ("AU45_c", &u8::from(*blink)),
         ("expression", &expression.unwrap()),
     ]);
+    row.extend(blink.map(|blink| ("AU45_c".to_owned(), u8::from(blink).to_string())));
     for (au, reading) in aus {
         row.insert(format!("{au}_p"), reading.probability.to_string());
         row.insert(format!("{au}_r"), reading.intensity.to_string());
@@ -352,5 +352,20 @@ proptest! {
         }
         results.extend(engine.finish().frames);
         prop_assert!(results.iter().map(|frame| &frame.time).eq(&times[1..]));
+    }
+}
+
+#[test]
+fn a_crowd_is_flagged_unless_faces_are_chosen() {
+    let pixels = crowd();
+    for (max_faces, crowded) in [(None, true), (Some(Settings::MOST_FACES), false)] {
+        let settings = Settings {
+            max_faces,
+            ..in_mode(Mode::Causal)
+        };
+        let frame = Frame::new(&pixels, PixelFormat::Luma, 1700, 1600, Duration::ZERO);
+        let output = Engine::new(settings).unwrap().push(frame).unwrap();
+        assert!(output.frames[0].faces.len() >= Settings::MOST_FACES);
+        assert_eq!(output.frames[0].crowded, crowded);
     }
 }

@@ -34,6 +34,15 @@ fn raw_frames(format: &str) -> Vec<Vec<u8>> {
         .collect()
 }
 
+/// A grey picture of 1700x1600 pixels with 272 faces.
+fn crowd() -> Vec<u8> {
+    let tiles = "crop=200:200:140:120,scale=100:100,split=17,hstack=17,split=16,vstack=16";
+    let options = format!("-filter_complex {tiles} -frames:v 1 -f rawvideo -pix_fmt gray");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    common::ffmpeg(&[&sample()], &options, file.path());
+    std::fs::read(file).unwrap()
+}
+
 /// The folder that Cargo builds this test and the plug-in into.
 fn built() -> std::path::PathBuf {
     std::env::current_exe()

@@ -168,11 +168,8 @@ pub fn rows(messages: &[gst::Structure], kind: &str) -> Vec<Row> {
 /// The messages must hold the tables of `analyze --causal` with these options, and announce each event.
 #[track_caller]
 pub fn assert_like_analyze(messages: &[gst::Structure], video: &Path, options: &[&str]) {
-    let mut analysis = Analysis::of(video, &[&["--causal"], options].concat());
+    let analysis = Analysis::of(video, &[&["--causal"], options].concat());
     assert!(analysis.usable().count() > 0);
-    for row in &mut analysis.frames {
-        assert_ne!(row.remove("AU45_c").unwrap(), "1");
-    }
     assert_tables(
         &analysis,
         &rows(messages, "frame"),

@@ -73,7 +73,7 @@ fn a_causal_run_stays_causal_when_it_is_interpreted_again() {
         0
     );
     assert_eq!(
-        facstream("events out/talk --neutral auto --export eaf,report,openface --force").code,
+        facstream("events out/talk --neutral auto --export eaf,report,openface,jsonl --force").code,
         0
     );
     let again = Analysis::read(&home.path().join("out/talk"));
@@ -87,4 +87,21 @@ fn a_causal_run_stays_causal_when_it_is_interpreted_again() {
     );
     let refused = facstream("analyze talk.mp4 -o other --causal --min-duration 1");
     assert!(refused.code == 2 && refused.stderr.contains("look ahead"));
+    for call in [
+        "analyze talk.mp4 -o other --causal",
+        "events out/talk -o other",
+    ] {
+        let refused = facstream(&format!("{call} --rule b=blink"));
+        assert!(refused.code != 0 && refused.stderr.contains("use eyes_closed"));
+    }
+
+    // No frame says whether it is part of a blink.
+    assert!(again.frames.iter().all(|row| row["AU45_c"].is_empty()));
+    let run = home.path().join("out/talk");
+    let row = &crate::common::read_csv(&run.join("openface/face0.csv"))[0];
+    assert!(row.contains_key("AU45_r") && !row.contains_key("AU45_c"));
+    let lines = std::fs::read_to_string(run.join("frames.jsonl")).unwrap();
+    let first: serde_json::Value = serde_json::from_str(lines.lines().next().unwrap()).unwrap();
+    let face = &first["faces"][0];
+    assert!(face["aus"].is_object() && face.get("blink").is_none());
 }

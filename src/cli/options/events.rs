@@ -11,8 +11,8 @@ use crate::cli::report;
 use crate::export::run::Run;
 use crate::export::settings::{EVERY_AU, NeutralSource, Settings};
 use crate::facs::Au;
-use crate::learn::data::sheet::read_text;
 use crate::rules::{self, Rule};
+use crate::text::read_text;
 
 /// Frames wait in memory for this long at most, to see whether their events last.
 const LONGEST_MIN_DURATION: f64 = 60.0;

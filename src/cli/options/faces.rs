@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use glam::Vec2;
 
+use crate::Settings;
 use crate::face::select::Selection;
 use crate::face::shape::Rect;
 
@@ -13,7 +14,7 @@ use crate::face::shape::Rect;
 #[command(next_help_heading = "Faces")]
 pub struct FaceOptions {
     /// The narrowest face to look for, in pixels; smaller values are slower
-    #[arg(long, value_name = "PIXELS", default_value_t = 64, value_parser = clap::value_parser!(u16).range(32..))]
+    #[arg(long, value_name = "PIXELS", default_value_t = Settings::default().min_face, value_parser = clap::value_parser!(u16).range(i64::from(Settings::LEAST_MIN_FACE)..))]
     min_face: u16,
     /// Follow only the largest face
     #[arg(long, conflicts_with = "max_faces")]

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use crate::learn::data::sheet::read_text;
+use crate::text::read_text;
 
 pub const BACKSLASHES: &str = "put a path with backslashes in 'single quotes'";
 

@@ -38,6 +38,10 @@ fn entries_become_arguments_unless_a_flag_overrules_them() {
         ("analyze", "threads = 1\n[analyze]\nthreads = 2\n[live]\nthreads = 3\n[model]\njson = true", "--threads=2 --"),
         ("analyze --largest", "max-faces = 2", "--"),
         ("analyze --max-faces 2", "largest = true", "--"),
+        ("analyze", "largest = true\n[analyze]\nmax-faces = 2", "--max-faces=2 --"),
+        ("analyze", "max-faces = 2\n[analyze]\nlargest = true", "--largest --"),
+        ("analyze", "max-faces = 2\n[analyze]\nlargest = false", "--max-faces=2 --"),
+        ("analyze", "max-faces = 2\nlargest = false", "--max-faces=2 --"),
         ("evaluate --train-on b", "folds = 3\nalpha = 0.5", "--alpha=0.5 --"),
         ("evaluate --model m", "folds = 3", "--"),
         ("live", "serve = true\nsources = { desk = 'a.mp4' }", "--serve -- desk=a.mp4"),
@@ -53,6 +57,8 @@ fn a_mistake_is_named_with_its_line_and_its_cure() {
     #[rustfmt::skip]
     let cases = [
         ("\ntreshold = 0.7", "line 2: analyze has no setting \"treshold\"; did you mean \"threshold\"?"),
+        ("largest = true\nmax-faces = 2", "line 2: max-faces cannot go with largest in line 1"),
+        ("[analyze]\nmax-faces = 2\nlargest = true", "line 3: largest cannot go with max-faces in line 2"),
         ("Min_Face = 40", "did you mean \"min-face\"?"),
         ("[live]\nalerts = []", "line 2: live has no setting \"alerts\"; did you mean \"alert\"?"),
         ("[analyse]\nforce = true", "line 1: analyze has no setting \"analyse\"; did you mean \"analyze\"?"),

@@ -11,8 +11,9 @@ use crate::export::frames::{PLACEMENT, placement, status};
 use crate::export::row::{microseconds, push_decimal, push_scaled};
 use crate::export::run::Run;
 use crate::export::timeline::Timeline;
-use crate::jpml::Meaning;
+use crate::jpml::{Meaning, Measures};
 use crate::measure::FaceRecord;
+use crate::mode::Mode;
 use crate::timeline::{Interpreted, Reading};
 
 pub const FRAMES: &str = "frames.jsonl";
@@ -24,11 +25,12 @@ pub struct Frames<'a> {
     meaning: &'a Meaning,
     /// The text before each AU's probability.
     au_starts: Vec<String>,
+    knows_blinks: bool,
     line: Vec<u8>,
 }
 
 impl<'a> Frames<'a> {
-    pub fn create(folder: &Path, meaning: &'a Meaning) -> io::Result<Self> {
+    pub fn create(folder: &Path, meaning: &'a Meaning, mode: Mode) -> io::Result<Self> {
         let start = |(position, (_, au))| {
             format!("{}\"{au}\":{{\"p\":", if position == 0 { "" } else { "," })
         };
@@ -36,6 +38,7 @@ impl<'a> Frames<'a> {
             out: BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?),
             meaning,
             au_starts: meaning.aus().enumerate().map(start).collect(),
+            knows_blinks: mode.marks_blinks(meaning),
             line: Vec::new(),
         })
     }
@@ -68,7 +71,7 @@ impl<'a> Frames<'a> {
     }
 
     fn face(&mut self, face: &FaceRecord) -> io::Result<()> {
-        let (status, reason) = status(face);
+        let (status, reason) = status(&face.scores);
         write!(
             self.line,
             "\"face\":{},\"status\":\"{status}\"",
@@ -94,9 +97,12 @@ impl<'a> Frames<'a> {
             self.number(",\"r\":", au.intensity, 3);
             self.text(if au.present { ",\"c\":1}" } else { ",\"c\":0}" });
         }
-        write!(self.line, "}},\"blink\":{}", reading.blink)?;
+        self.text("}");
+        if self.knows_blinks {
+            write!(self.line, ",\"blink\":{}", reading.blink)?;
+        }
         for ((_, au), &difference) in self.meaning.asymmetries().zip(&reading.asymmetries) {
-            write!(self.line, ",\"{au}_lr\":")?;
+            write!(self.line, ",\"{}\":", Measures::Asymmetry(au))?;
             self.number("", difference, 2);
         }
         if let Some((expression, probabilities)) = reading.expression {

@@ -83,8 +83,10 @@ pub struct Exporter<'a> {
 impl<'a> Exporter<'a> {
     pub fn start(folder: &Path, run: &Run, meaning: &'a Meaning) -> Result<Self> {
         let wants = |export| run.exports.contains(&export);
-        let jsonl = wants(Export::Jsonl).then(|| jsonl::Frames::create(folder, meaning));
-        let openface = wants(Export::Openface).then(|| openface::People::create(folder, meaning));
+        let mode = run.settings.mode();
+        let jsonl = wants(Export::Jsonl).then(|| jsonl::Frames::create(folder, meaning, mode));
+        let openface =
+            wants(Export::Openface).then(|| openface::People::create(folder, meaning, mode));
         Ok(Self {
             folder: folder.to_owned(),
             jsonl: jsonl

@@ -19,6 +19,7 @@ use crate::face::shape::LANDMARKS;
 use crate::facs::Au;
 use crate::jpml::Meaning;
 use crate::measure::FaceRecord;
+use crate::mode::Mode;
 use crate::timeline::{Interpreted, Reading};
 
 pub const FOLDER: &str = "openface";
@@ -31,15 +32,15 @@ const FIRST_COLUMNS: usize = 5;
 pub struct People {
     folder: PathBuf,
     columns: Vec<String>,
-    /// Each AU in column order, with its position in a reading.
-    aus: Vec<(Au, usize)>,
+    /// The AUs of the `_r` columns and of the `_c` columns, each with its position in a reading.
+    aus: [Vec<(Au, usize)>; 2],
     frames: Vec<(u64, Duration)>,
     /// Each person's table, and how many of the frames it has.
     tables: BTreeMap<u32, (Table<File>, usize)>,
 }
 
 impl People {
-    pub fn create(run_folder: &Path, meaning: &Meaning) -> io::Result<Self> {
+    pub fn create(run_folder: &Path, meaning: &Meaning, mode: Mode) -> io::Result<Self> {
         let mut aus = meaning
             .aus()
             .map(|(_, au)| au)
@@ -48,6 +49,9 @@ impl People {
             .collect_vec();
         let closure = aus.iter().find(|(au, _)| *au == Au::EYES_CLOSED);
         aus.extend(closure.map(|&(_, position)| (Au::BLINK, position)));
+        let mut flagged = aus.clone();
+        flagged.retain(|&(au, _)| au != Au::BLINK || mode.marks_blinks(meaning));
+        let aus = [aus, flagged];
         let mut columns = ["frame", "face_id", "timestamp", "confidence", "success"]
             .map(str::to_owned)
             .to_vec();
@@ -61,8 +65,8 @@ impl People {
         columns.extend(
             ["r", "c"]
                 .iter()
-                .cartesian_product(&aus)
-                .map(|(kind, (au, _))| format!("{au}_{kind}")),
+                .zip(&aus)
+                .flat_map(|(kind, aus)| aus.iter().map(move |(au, _)| format!("{au}_{kind}"))),
         );
         let folder = run_folder.join(FOLDER);
         fs::create_dir_all(&folder)?;
@@ -154,10 +158,15 @@ fn write_face(table: &mut Table<File>, face: &FaceRecord, run: &Run) {
     }
 }
 
-fn write_aus(table: &mut Table<File>, aus: &[(Au, usize)], reading: &Reading) {
-    aus.iter()
+fn write_aus(
+    table: &mut Table<File>,
+    [graded, flagged]: &[Vec<(Au, usize)>; 2],
+    reading: &Reading,
+) {
+    graded
+        .iter()
         .for_each(|&(_, position)| table.decimal(reading.aus[position].intensity, 2));
-    for &(au, position) in aus {
+    for &(au, position) in flagged {
         let is_present = if au == Au::BLINK {
             reading.blink
         } else {

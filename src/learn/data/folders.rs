@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use super::sheet::{number, read_text};
+use super::sheet::number;
+use crate::text::read_text;
 
 /// A file's or folder's own name.
 pub(super) fn name(path: &Path) -> &str {

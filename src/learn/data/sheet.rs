@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::text::read_text;
+
 /// A table's header and its rows, with cells trimmed.
 pub struct Sheet {
     path: PathBuf,
@@ -15,23 +17,6 @@ pub struct Sheet {
 pub struct Row {
     pub line: u64,
     pub cells: csv::StringRecord,
-}
-
-/// Reads a text file in UTF-8, or in UTF-16 with a byte-order mark, and names it if that fails.
-pub fn read_text(path: &Path) -> Result<String> {
-    let bytes =
-        std::fs::read(path).with_context(|| format!("{}: cannot be read", path.display()))?;
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !is_damaged,
-        "{}, line {}: this is not UTF-8 text; save the file as UTF-8",
-        path.display(),
-        1 + text
-            .lines()
-            .take_while(|line| !line.contains('\u{fffd}'))
-            .count()
-    );
-    Ok(text.into_owned())
 }
 
 /// The rows of a text that are not blank.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::sheet::read_text;
+use crate::text::read_text;
 
 /// An element, without its children, which follow it in the list.
 pub(super) struct Element {
