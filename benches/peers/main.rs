@@ -136,14 +136,14 @@ fn cores() {
 
 fn start() {
     let video = Clip::scaled(FACE, 720, 60).path();
-    let (first_row, peer) = (
-        least(RUNS, || our_first_row(&video)),
-        least(RUNS, || mediapipe_first_frame(&video)),
-    );
-    println!(
-        "720p, start to first row: {first_row:.3} s, MediaPipe {peer:.3} s: {:.2} of it",
-        first_row / peer
-    );
+    let peer = least(2 * RUNS, || mediapipe_first_frame(&video));
+    for options in [&[][..], &["--causal"]] {
+        let first_row = least(2 * RUNS, || our_first_row(&video, options));
+        println!(
+            "720p {options:?}, start to first row: {first_row:.3} s, MediaPipe {peer:.3} s: {:.2} of it",
+            first_row / peer
+        );
+    }
     let video = Clip::scaled(FACE, 720, 1).path();
     let (whole, peer) = (
         least(RUNS, || cost(ours(&video, 2)).wall),

@@ -101,9 +101,9 @@ pub fn pinned(command: &Command, cores: usize) -> Command {
 }
 
 /// Seconds from starting facstream until `frames.csv` has a row.
-pub fn our_first_row(video: &Path) -> f64 {
+pub fn our_first_row(video: &Path, options: &[&str]) -> f64 {
     let (mut command, table) = (ours(video, 2), run_folder(video).join("frames.csv"));
-    time_until(command.stderr(Stdio::null()), |child| {
+    time_until(command.args(options).stderr(Stdio::null()), |child| {
         while std::fs::read_to_string(&table).map_or(0, |text| text.matches('\n').count()) < 2 {
             assert!(
                 child

@@ -8,13 +8,14 @@ use crossbeam_channel::{Receiver, bounded};
 
 use super::{Batch, RunWriter, measure_video};
 use crate::export::run::{Run, Timings};
+use crate::face::model::FaceModel;
 use crate::measure::{FrameRecord, Measurer};
 use crate::video::{Properties, ReadOptions, Recording, Source};
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
 const BATCH: usize = 8;
 const QUEUE: usize = 8;
-/// Rows reach the disk at least this often, in media time.
+/// The first row reaches the disk at once, and the rest at least this often, in media time.
 const FLUSH_PERIOD: Duration = Duration::from_secs(2);
 
 /// Analyses `source` into `folder` as the `run` that has no frames yet, calling `progress` for each.
@@ -31,6 +32,8 @@ pub(super) fn analyze_recording(
 ) -> Result<Run> {
     let _span = tracing::info_span!("recording", input = %source.path.display()).entered();
     let (start, job) = (Instant::now(), batch.job);
+    // GStreamer takes a while to start, and leaves a core idle meanwhile.
+    rayon::spawn(|| _ = FaceModel::shipped());
     let recording = Recording::of(source, reading)?.between(job.settings.from, job.settings.to)?;
     let (properties, mut lost) = (recording.properties().clone(), 0);
     run.input.properties = properties.clone();
@@ -77,9 +80,9 @@ pub(super) fn analyze_recording(
 fn write_all(batches: Receiver<Vec<FrameRecord>>, writer: &mut RunWriter) -> Result<()> {
     let mut flush_at = Duration::ZERO;
     for record in batches.into_iter().flatten() {
-        let time = record.time;
+        let (time, had_rows) = (record.time, writer.run.frames.total > 0);
         writer.push(record)?;
-        if time >= flush_at {
+        if time >= flush_at || !had_rows && writer.run.frames.total > 0 {
             flush_at = time + FLUSH_PERIOD;
             writer.flush()?;
         }
