@@ -13,6 +13,7 @@ use glam::{IVec2, UVec2, Vec2};
 use image::{Rgb, RgbImage, imageops};
 use itertools::iproduct;
 
+use crate::face::shape::outlines;
 use crate::facs::Au;
 use crate::jpml::Meaning;
 use crate::measure::FaceRecord;
@@ -26,19 +27,6 @@ const MARGIN: i32 = 4;
 const LABEL_WIDTH: i32 = 28;
 const BAR_WIDTH: i32 = 40;
 const PANEL_WIDTH: i32 = LABEL_WIDTH + BAR_WIDTH + 2 * MARGIN;
-/// The last landmark of the jaw, each brow, the nose's ridge and base, each eye and both lips, and
-/// whether that line is closed.
-const OUTLINES: [(usize, bool); 9] = [
-    (16, false),
-    (21, false),
-    (26, false),
-    (30, false),
-    (35, false),
-    (41, true),
-    (47, true),
-    (59, true),
-    (67, true),
-];
 const PEOPLE: [Rgb888; 5] = [
     Rgb888::new(86, 200, 255),
     Rgb888::new(255, 184, 48),
@@ -188,17 +176,14 @@ struct Canvas<'a, S> {
 impl<S: Surface> Canvas<'_, S> {
     fn landmarks(&mut self, face: &FaceRecord, scale: Vec2, weight: u32, colour: Rgb888) {
         let points = face.shape.0.map(|position| point(position * scale));
-        let mut first = 0;
-        for (last, is_closed) in OUTLINES {
-            let line = [
-                &points[first..=last],
-                &points[first..first + usize::from(is_closed)],
-            ]
-            .concat();
+        for outline in outlines() {
+            let line: Vec<Point> = outline
+                .into_iter()
+                .map(|landmark| points[landmark])
+                .collect();
             let Ok(()) = Polyline::new(&line)
                 .into_styled(PrimitiveStyle::with_stroke(colour, 1))
                 .draw(self);
-            first = last + 1;
         }
         for point in points {
             let Ok(()) = self.fill_solid(

@@ -32,8 +32,8 @@ impl Default for Selection {
 impl Selection {
     /// Keeps the chosen sightings. `followed` has the tracks that were chosen in the last frame.
     pub fn apply(&self, sightings: &mut Vec<Sighting>, followed: &[u64]) {
-        // Two faces of nearly one size must not take turns.
-        let loyalty = if self.largest { 1.3 } else { f32::INFINITY };
+        // Two faces of nearly one size must not take turns, and with `max_faces` a newcomer waits.
+        let loyalty = if self.largest { 1.3 } else { 1e6 };
         let claim = |sighting: &Sighting| {
             sighting.fit.shape.bounds().area()
                 * if followed.contains(&sighting.track) {

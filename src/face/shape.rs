@@ -16,6 +16,14 @@ pub fn inner_landmarks() -> impl Iterator<Item = usize> {
     (17..LANDMARKS).filter(|landmark| ![60, 64].contains(landmark))
 }
 
+/// The landmarks along each line of a drawn face: jaw, brows and nose, then eyes and lips, which close.
+pub fn outlines() -> impl Iterator<Item = Vec<usize>> {
+    let open = [0..17, 17..22, 22..27, 27..31, 31..36].map(Iterator::collect);
+    let closed =
+        [36..42, 42..48, 48..60, 60..68].map(|line| line.clone().chain([line.start]).collect());
+    open.into_iter().chain(closed)
+}
+
 /// Landmark positions, in a picture's pixels or in face units.
 ///
 /// Face units belong to a reference face: upright, with its eye centres one unit apart.

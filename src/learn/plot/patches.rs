@@ -1,17 +1,11 @@
 //! Patch importance on the reference face (the JPML paper's figure 2).
 
-use std::ops::RangeInclusive;
-
 use glam::Vec2;
 use svg::node::element::Circle;
 
 use super::{WARM, line, panels, rounded, text};
-use crate::face::shape::Rect;
+use crate::face::shape::{Rect, outlines};
 use crate::jpml::{Measures, Model};
-
-/// Jaw, brows and nose; then eyes and lips, which are closed loops.
-const STROKES: [RangeInclusive<usize>; 5] = [0..=16, 17..=21, 22..=26, 27..=30, 31..=35];
-const LOOPS: [RangeInclusive<usize>; 4] = [36..=41, 42..=47, 48..=59, 60..=67];
 
 /// A face for each AU and expression, with a disc on each patch that it uses.
 pub fn patch_importance(model: &Model) -> String {
@@ -47,13 +41,7 @@ pub fn patch_importance(model: &Model) -> String {
         let place = |point: Vec2| {
             corner + Vec2::new(size.x / 2.0, 122.0) + (point - bounds.centre()) * scale
         };
-        let closed = LOOPS.map(|landmarks| {
-            landmarks
-                .clone()
-                .chain([*landmarks.start()])
-                .collect::<Vec<_>>()
-        });
-        for landmarks in STROKES.map(Iterator::collect).into_iter().chain(closed) {
+        for landmarks in outlines() {
             sheet.add(line(
                 landmarks
                     .into_iter()
