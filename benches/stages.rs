@@ -66,7 +66,9 @@ fn stages(criterion: &mut Criterion) {
         drop(black_box(model.scorer.apply(&features)))
     });
     let mut refiner = Refiner::new(&model.meaning);
-    time("network", &mut || drop(black_box(refiner.refine(&scores))));
+    time("network", &mut || {
+        drop(black_box(refiner.unmix_and_refine(scores.clone())))
+    });
 
     let mut record = FrameRecord {
         index: 0,

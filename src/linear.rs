@@ -171,6 +171,23 @@ pub struct Perceptron {
 }
 
 impl Perceptron {
+    /// Checks a network that came from a file.
+    pub fn validate(&self, inputs: usize, outputs: usize) -> Result<()> {
+        let units = self.hidden.outputs();
+        let fits = |(weights, bias): &(Vec<f32>, f32)| {
+            weights.len() == units
+                && weights
+                    .iter()
+                    .chain([bias])
+                    .all(|weight| weight.abs() < 1e3)
+        };
+        ensure!(
+            self.outputs.len() == outputs && self.outputs.iter().all(fits),
+            "its perceptron is not valid"
+        );
+        self.hidden.validate(inputs, units)
+    }
+
     /// Every output, before any sigmoid.
     pub fn apply(&self, features: &[u8]) -> Vec<f32> {
         let hidden = self.hidden.apply(features);

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use facstream::facs::{Au, Expression};
-use facstream::network::{LabelRow, LabelTable};
+use facstream::network::LabelTable;
 use serde::{Deserialize, Serialize};
 
 use crate::chance::Chance;
@@ -75,8 +75,8 @@ impl Act {
     /// A few AUs with no regard to what usually goes together, so that each is learned for itself.
     pub fn random(chance: &mut Chance) -> Self {
         let mut act = Self::default();
-        for _ in 0..*chance.pick(&[1, 2, 2, 3, 3, 4, 4, 5, 6]) {
-            let (au, level) = (*chance.pick(&AUS), chance.between(1.2, 5.0));
+        for _ in 0..*chance.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6]) {
+            let (au, level) = (*chance.pick(&AUS), chance.between(0.6, 5.0));
             act.add(au, level, chance);
             // These pairs are so common that they must be seen often, too.
             for (first, second) in [(1, 2), (2, 1), (6, 12), (12, 25), (10, 25)] {
@@ -169,33 +169,4 @@ pub fn with_implied(mut table: LabelTable) -> LabelTable {
             .for_each(|row| row.aus[drop] = row.aus[drop].max(row.aus[stretch]));
     }
     table
-}
-
-/// The table, a speaking copy of each row, and as many speaking neutral rows as one expression has.
-/// Without them, the networks would take parted lips as proof against anger, sadness and neutral.
-pub fn with_speech(table: &LabelTable) -> LabelTable {
-    let neutral = LabelRow {
-        aus: vec![Some(false); table.aus.len()],
-        expression: Some(Expression::Neutral),
-    };
-    let silent = table
-        .rows
-        .iter()
-        .chain(std::iter::repeat_n(&neutral, table.rows.len() / 7));
-    let speaking = silent.enumerate().map(|(index, row)| {
-        let spoken = |(au, &shown): (&Au, &Option<bool>)| match au.0 {
-            25 => Some(true),
-            26 => shown.max(Some(index % 2 == 0)),
-            23 | 24 => Some(false),
-            _ => shown,
-        };
-        LabelRow {
-            aus: table.aus.iter().zip(&row.aus).map(spoken).collect(),
-            ..*row
-        }
-    });
-    LabelTable {
-        aus: table.aus.clone(),
-        rows: table.rows.iter().cloned().chain(speaking).collect(),
-    }
 }

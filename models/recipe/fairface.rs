@@ -14,6 +14,8 @@ use ndarray_npy::NpzReader;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use crate::sheets::{self, Seen};
+
 /// The teacher's points that serve as the 68 landmarks.
 const TEACHER_POINTS: [usize; LANDMARKS] = [
     162, 234, 93, 58, 172, 136, 149, 148, 152, 377, 378, 365, 397, 288, 323, 454, 389, 70, 63, 105,
@@ -57,6 +59,7 @@ pub struct Photo {
     /// The centres of the irises, the one on the picture's left first.
     pub irises: [Vec2; 2],
     pub blendshapes: Vec<f32>,
+    pub seen: Seen,
 }
 
 /// `shape` after a left-right flip, renumbered so that it is a face again.
@@ -75,9 +78,16 @@ pub fn load(data: &Path, work: &Path, split: &str) -> Result<Vec<Photo>> {
     let blendshapes: Array2<f32> = teacher.by_name("blendshapes")?;
     let rotations: Array3<f32> = teacher.by_name("rotation")?;
     let flip = Mat3::from_diagonal(Vec3::new(1.0, -1.0, -1.0));
-    (entries.into_par_iter().enumerate())
-        .filter(|(row, entry)| entry.file.starts_with(split) && points[[*row, 0, 0]].is_finite())
-        .map(|(row, entry)| {
+    let mut sheets = sheets::load()?;
+    let answers: Vec<Seen> = entries
+        .iter()
+        .map(|entry| sheets.remove(&entry.file).unwrap_or_default())
+        .collect();
+    (entries.into_par_iter().zip(answers).enumerate())
+        .filter(|(row, (entry, _))| {
+            entry.file.starts_with(split) && points[[*row, 0, 0]].is_finite()
+        })
+        .map(|(row, (entry, seen))| {
             let column = |column| {
                 Vec3::from_array([0, 1, 2].map(|line| rotations[[row, line, column]])).normalize()
             };
@@ -94,6 +104,7 @@ pub fn load(data: &Path, work: &Path, split: &str) -> Result<Vec<Photo>> {
                 depth,
                 irises: TEACHER_IRISES.map(point),
                 blendshapes: blendshapes.row(row).to_vec(),
+                seen,
             })
         })
         .collect()

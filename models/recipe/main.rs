@@ -6,9 +6,11 @@ mod cast;
 mod chance;
 mod fairface;
 mod london;
+mod perceptron;
 mod puppet;
 mod ridge;
 mod sample;
+mod sheets;
 mod studio;
 mod teacher;
 mod tracker;
@@ -22,7 +24,7 @@ use facstream::face::model::FaceModel;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use actions::{card, examples, labels, timing, weights};
+use actions::{assemble, card, examples, labels, weights};
 use cast::Cast;
 use chance::Chance;
 use studio::canvas;
@@ -115,30 +117,28 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
             )?;
         }
         Training::Actions { out } => {
-            let checked = labels::Checked::load()?;
             let film = |name: &str, cast: &Cast, puppets: usize, takes: usize| {
                 let mut examples = kept(work, &format!("{name} puppets"), || {
                     examples::of_puppets(&studio, cast, &ck, puppets)
                 })?;
                 examples.extend(kept(work, &format!("{name} photos"), || {
-                    examples::of_photos(&studio, cast, &checked, takes)
+                    examples::of_photos(&studio, cast, takes)
                 })?);
                 anyhow::Ok(examples)
             };
             let (examples, checks) = (
-                film("training", &cast, 9000, 2)?,
+                film("training", &cast, 8000, 2)?,
                 film("held-out", &held_out, 1000, 4)?,
             );
             let sets =
                 [(&examples, &cast), (&checks, &held_out)].map(|(examples, cast)| labels::Set {
                     examples,
                     photos: cast.photos,
-                    checked: &checked,
                 });
-            let mut model = weights::train(&studio.reference, &sets[0], &sets[1], &ck)?;
-            model.meaning = timing::tune(&model, &held_out);
+            let trained = weights::train(&studio.reference, &sets[0])?;
+            let mut model = assemble::assemble(trained, &sets[0], &sets[1], &held_out, &ck)?;
             let val = fairface::load(data, work, "val")?;
-            model.card = card::write(&model, &Cast::new(&val, &rig), &checked);
+            model.card = card::write(&model, &Cast::new(&val, &rig));
             fs::write(out.join("CARD.md"), &model.card)?;
             fs::write(out.join("default.model"), model.to_bytes())?;
         }

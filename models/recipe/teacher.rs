@@ -55,48 +55,31 @@ impl Signals {
                 * photo.portrait.pose.yaw.to_radians().cos(),
         }
     }
-
-    fn mouth_rests(&self) -> bool {
-        self.smile < 0.05
-            && self.lip_gap < 0.03
-            && self.jaw < 0.08
-            && self.frown < 0.06
-            && self.shrug < 0.35
-            && self.press < 0.2
-            && self.roll < 0.12
-            && self.pucker < 0.6
-    }
 }
 
-/// Whether the mouth rests and the eyes are open. Brows may lie anywhere but at the extremes, since
-/// the teacher takes a low or arched brow for an action.
+/// Whether the face was seen to rest, and the teacher finds its lips closed and its eyes open.
 pub fn is_resting(photo: &Photo) -> bool {
     let signals = Signals::of(photo);
-    signals.mouth_rests()
+    photo.seen.is_at_rest()
+        && signals.lip_gap < 0.035
+        && signals.jaw < 0.08
+        && signals.smile < 0.1
         && signals.blink < 0.4
-        && signals.brow_down < 0.5
-        && signals.inner_brow < 0.65
-        && signals.outer_brow < 0.7
 }
 
 /// Whether the face is plain and frontal enough to be driven as a puppet.
 pub fn is_blank(photo: &Photo) -> bool {
     let (signals, pose) = (Signals::of(photo), photo.portrait.pose);
     is_resting(photo)
+        && signals.lip_gap < 0.03
         && signals.blink < 0.3
-        && signals.brow_down < 0.35
-        && signals.inner_brow < 0.55
-        && signals.outer_brow < 0.65
         && pose.yaw.abs() < 36.0
         && pose.pitch.abs() < 25.0
 }
 
-/// The two expressions that the teacher can vouch for.
+/// The one expression that the teacher can vouch for.
 pub fn expression(photo: &Photo) -> Option<Expression> {
-    let signals = Signals::of(photo);
-    (signals.smile > 0.4)
-        .then_some(Expression::Happy)
-        .or(is_blank(photo).then_some(Expression::Neutral))
+    (Signals::of(photo).smile > 0.4).then_some(Expression::Happy)
 }
 
 /// The subject's left less their right, in levels, for [`crate::acting::SIDED`].

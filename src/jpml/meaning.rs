@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::Unmixer;
 use crate::facs::{Au, Expression};
 use crate::linear::{MAX_OUTPUT, logit};
 use crate::network::ExpressionNetworks;
@@ -14,6 +15,9 @@ use crate::network::ExpressionNetworks;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Meaning {
     pub scores: Vec<Score>,
+    /// Applied after a baseline, so not to stills.
+    #[serde(default)]
+    pub unmixer: Option<Unmixer>,
     /// With no networks, no expression is reported.
     pub networks: ExpressionNetworks,
     pub smoothing: Smoothing,
@@ -123,24 +127,22 @@ fn is_in_range(number: &f32) -> bool {
 impl Meaning {
     /// The AUs in output order, each with the index of its score.
     pub fn aus(&self) -> impl Iterator<Item = (usize, Au)> {
-        self.scores
-            .iter()
-            .enumerate()
-            .filter_map(|(index, score)| match score.measures {
-                Measures::Au(au) => Some((index, au)),
-                _ => None,
-            })
+        self.indices(Measures::Au)
     }
 
     /// The AUs that have a left-right difference, each with the index of that score.
     pub fn asymmetries(&self) -> impl Iterator<Item = (usize, Au)> {
-        self.scores
-            .iter()
-            .enumerate()
-            .filter_map(|(index, score)| match score.measures {
-                Measures::Asymmetry(au) => Some((index, au)),
-                _ => None,
-            })
+        self.indices(Measures::Asymmetry)
+    }
+
+    fn indices(&self, kind: impl Fn(Au) -> Measures) -> impl Iterator<Item = (usize, Au)> {
+        let scores = self.scores.iter().enumerate();
+        scores.filter_map(move |(index, score)| match score.measures {
+            Measures::Au(au) | Measures::Asymmetry(au) if kind(au) == score.measures => {
+                Some((index, au))
+            }
+            _ => None,
+        })
     }
 
     /// Whether `values`, which came from a file, can be a face's scores or a person's offsets.
@@ -206,6 +208,9 @@ impl Meaning {
                 .all(|value| (1e-6..100.0).contains(value)),
             "its smoothing is not valid"
         );
+        if let Some(unmixer) = &self.unmixer {
+            unmixer.validate(self.aus().count())?;
+        }
         self.networks.validate()
     }
 }

@@ -17,6 +17,7 @@
 //! faces, which [`Model::card`] describes. A model file has less than 64 MB.
 
 mod meaning;
+mod unmix;
 
 use std::io::Read;
 use std::path::Path;
@@ -26,6 +27,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use meaning::{Meaning, Measures, Neutral, Score, Smoothing};
+pub use unmix::{Scale, Unmixer};
 
 use crate::face::features::Layout;
 use crate::face::shape::Shape;

@@ -151,6 +151,7 @@ pub fn train(
     }
     let mut meaning = Meaning {
         scores,
+        unmixer: None,
         networks: ExpressionNetworks::learn(&table, &SOFTENING)?,
         smoothing: Smoothing::default(),
     };

@@ -15,10 +15,7 @@ use crate::measure::FrameRecord;
 use crate::rules::{Rule, Signal, Watcher};
 use crate::timeline::baseline::Baseline;
 use crate::timeline::modal::ModalInterpreter;
-use crate::timeline::{Event, Interpreted, Pace};
-
-/// The highest intensity of an AU that is absent.
-const BELOW_ONE: f32 = 0.999;
+use crate::timeline::{BELOW_ONE, Event, Interpreted, Pace};
 
 /// A model's scores, and what they mean under a run's settings.
 pub struct Basis {

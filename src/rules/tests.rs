@@ -12,6 +12,7 @@ fn meaning() -> Meaning {
         scores: [6, 12, 43]
             .map(|au| Score::new(Measures::Au(Au(au)), 0.0))
             .into(),
+        unmixer: None,
         networks: Default::default(),
         smoothing: Default::default(),
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::{Refined, Refiner};
 use crate::facs::Au;
 use crate::jpml::{Meaning, Measures, Neutral, Score};
 use crate::measure::{FaceRecord, FrameRecord};
@@ -155,13 +156,17 @@ impl<'a> Baselines<'a> {
         }
     }
 
-    /// The scores of a person who has been observed, less their baseline.
-    pub fn removed_from(&self, scores: &[f32], person: u32) -> Vec<f32> {
-        scores
+    /// Refines the scores of a person who has been observed, less their baseline.
+    pub fn refine(&self, refiner: &mut Refiner, scores: &[f32], person: u32) -> Refined {
+        // Unmixing would take a person's own features for echoes.
+        if self.source == Baseline::Off {
+            return refiner.refine(scores);
+        }
+        let centred = scores
             .iter()
             .zip(self.offsets(person))
-            .map(|(score, offset)| score - offset)
-            .collect()
+            .map(|(score, offset)| score - offset);
+        refiner.unmix_and_refine(centred.collect())
     }
 
     fn offsets(&self, person: u32) -> Vec<f32> {

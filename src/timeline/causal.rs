@@ -90,9 +90,7 @@ impl<'a> CausalInterpreter<'a> {
         self.ends_at = time + step;
         self.baselines.observe(record, step);
         let mut read = |number: u32, scores: &[f32]| {
-            let refined = self
-                .refiner
-                .refine(&self.baselines.removed_from(scores, number));
+            let refined = self.baselines.refine(&mut self.refiner, scores, number);
             let evidence = Evidence::of(meaning, &refined, step);
             let face = self.faces.entry(number).or_insert_with(|| Face {
                 aus: meaning.aus().map(|_| Channel::new(0, time)).collect(),

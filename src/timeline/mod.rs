@@ -2,9 +2,10 @@
 //!
 //! # Method
 //!
-//! Each face's scores lose the person's neutral [`baseline`] and are refined by the expression
-//! [networks](crate::network). They are then smoothed with a triangle, and a fixed-lag Viterbi
-//! recursion decides what is present. [`causal`] adds up the same evidence without looking ahead.
+//! Each face's scores lose the person's neutral [`baseline`], are [unmixed](crate::jpml::Unmixer), and
+//! are refined by the expression [networks](crate::network). They are then smoothed with a
+//! triangle, and a fixed-lag Viterbi recursion decides what is present. [`causal`] adds up the same
+//! evidence without looking ahead.
 //!
 //! # Conventions
 //!
@@ -35,7 +36,7 @@ use std::time::Duration;
 use baseline::{Baseline, Baselines};
 pub use events::Event;
 use lane::Lane;
-pub use refine::{Refined, Refiner};
+pub use refine::{BELOW_ONE, Refined, Refiner};
 
 use crate::facs::Expression;
 use crate::jpml::Meaning;
@@ -244,8 +245,8 @@ impl<'a> Interpreter<'a> {
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
             let refined = self
-                .refiner
-                .refine(&self.baselines.removed_from(scores, face.number));
+                .baselines
+                .refine(&mut self.refiner, scores, face.number);
             let lane = self
                 .lanes
                 .entry(face.number)

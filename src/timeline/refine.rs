@@ -7,7 +7,7 @@ use crate::linear::sigmoid;
 use crate::network::Inference;
 
 /// The highest intensity that still prints as less than 1.
-const BELOW_ONE: f32 = 0.999;
+pub const BELOW_ONE: f32 = 0.999;
 
 /// One face's scores after the networks.
 #[derive(Clone, Debug)]
@@ -33,6 +33,20 @@ impl<'a> Refiner<'a> {
         }
     }
 
+    /// Like [`Self::refine`], after unmixing `scores`, whose baseline has been removed.
+    pub fn unmix_and_refine(&mut self, mut scores: Vec<f32>) -> Refined {
+        if let Some(unmixer) = &self.meaning.unmixer {
+            let mut aus: Vec<f32> = self.meaning.aus().map(|(index, _)| scores[index]).collect();
+            unmixer.apply(&mut aus);
+            self.meaning
+                .aus()
+                .zip(aus)
+                .for_each(|((index, _), score)| scores[index] = score);
+        }
+        self.refine(&scores)
+    }
+
+    /// Runs the networks.
     pub fn refine(&mut self, scores: &[f32]) -> Refined {
         let (mut aus, mut expressions) = (Vec::with_capacity(scores.len()), [0.0; 8]);
         for (score, value) in self.meaning.scores.iter().zip(scores) {

@@ -24,6 +24,7 @@ fn meaning() -> Meaning {
     };
     Meaning {
         scores: vec![score(12), score(43)],
+        unmixer: None,
         networks: Default::default(),
         smoothing: Smoothing::default(),
     }

@@ -1,102 +1,105 @@
 //! Turns raw scores into log odds, thresholds and intensities, on faces that were not learned from.
 
-use facstream::facs::Expression;
-use facstream::jpml::{Measures, Neutral, Score};
+use facstream::jpml::{Measures, Neutral, Scale, Score};
 use facstream::learn::calibration::Platt;
 use itertools::Itertools;
-use ndarray::Array1;
+use ndarray::{Array1, ArrayView1};
 
 use super::labels::{Set, Witness};
 
 /// The quantiles of resting faces' scores that cap a baseline.
-const NEUTRAL_RANGE: [f32; 2] = [0.1, 0.94];
-/// The share of resting faces that an AU may be flagged on in stills.
-const FLAGGED_AT_REST: f32 = 0.025;
-/// Log odds. Contempt is rare, and at even odds it took many of the faint smiles among the checked
-/// training photos.
-const CONTEMPT_HANDICAP: f32 = 3.0;
+const NEUTRAL_RANGE: [f32; 2] = [0.06, 0.96];
+/// The share of resting faces that an AU may be flagged on in stills. A third of all photos show
+/// AU12 or AU25, so for those a miss is the likelier error, and they get the second share.
+const FLAGGED_AT_REST: [f32; 2] = [0.015, 0.04];
+/// The share of the faces that show an AU which score below its intensity 5.
+const BELOW_STRONGEST: f32 = 0.995;
 
-/// A score's calibration, with the line that it takes its raw value through.
-pub struct Calibrated {
-    pub slope: f32,
-    pub offset: f32,
-    pub score: Score,
+fn labelled(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> Vec<(f32, f32, Witness)> {
+    let rows = scores.into_iter().zip(set.labels(measures));
+    rows.filter(|(_, (label, _))| !label.is_nan())
+        .map(|(&score, (label, witness))| (score, label, witness))
+        .collect()
 }
 
-/// Gives nothing if the set has no labels of both kinds.
-pub fn calibrate(measures: Measures, raw: &[f32], set: &Set) -> Option<Calibrated> {
-    let known = raw
-        .iter()
-        .zip(set.labels(measures))
-        .map(|(&raw, (label, _))| (raw, label))
-        .filter(|(_, label)| !label.is_nan())
-        .collect_vec();
-    let (slope, offset, prior) = if let Measures::Asymmetry(_) = measures {
-        // The line through the origin that gives back differences in level.
-        let sum = |term: fn(&(f32, f32)) -> f32| known.iter().map(term).sum::<f32>();
-        (
-            sum(|(raw, label)| raw * label) / sum(|(raw, _)| raw * raw),
-            0.0,
-            0.0,
-        )
-    } else {
-        let platt = Platt::fit(
-            known
-                .iter()
-                .map(|&(raw, label)| (raw, f32::from(label >= 1.0), 1.0)),
-        )?;
-        (
-            platt.slope,
-            platt.offset,
-            platt.base
-                + if measures == Measures::Expression(Expression::Contempt) {
-                    CONTEMPT_HANDICAP
-                } else {
-                    0.0
-                },
-        )
-    };
+fn quantiles(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
+    let sorted = values.sorted_by(f32::total_cmp).collect_vec();
+    move |share| sorted[(share * sorted.len() as f32) as usize]
+}
 
-    let resting = raw
-        .iter()
+/// The line that calibrates a raw score. Gives nothing if the set has no labels of both kinds.
+pub fn line(measures: Measures, raw: ArrayView1<f32>, set: &Set) -> Option<Platt> {
+    let known = labelled(measures, raw, set).into_iter();
+    match measures {
+        Measures::Au(_) => {
+            Platt::fit(known.map(|(raw, level, _)| (raw, f32::from(level >= 1.0), 1.0)))
+        }
+        // The line through the origin that gives back differences in level.
+        Measures::Asymmetry(_) => {
+            let (cross, square) = known.fold((0.0, 0.0), |(cross, square), (raw, label, _)| {
+                (cross + raw * label, square + raw * raw)
+            });
+            Some(Platt {
+                slope: cross / square,
+                offset: 0.0,
+                base: 0.0,
+            })
+        }
+        // These are weighed together with the networks.
+        Measures::Expression(_) => Some(Platt {
+            slope: 1.0,
+            offset: 0.0,
+            base: 0.0,
+        }),
+    }
+}
+
+/// How calibrated `scores` lie on resting faces. The threshold is even odds, until it is tuned.
+pub fn at_rest(measures: Measures, prior: f32, scores: ArrayView1<f32>, set: &Set) -> Score {
+    let resting = scores
+        .into_iter()
         .zip(set.examples)
         .filter(|(_, example)| set.is_resting(example));
-    let resting = resting
-        .map(|(raw, _)| slope * raw + offset)
-        .sorted_by(f32::total_cmp)
-        .collect_vec();
-    let quantile = |share: f32| resting[(share * resting.len() as f32) as usize];
+    let quantile = quantiles(resting.map(|(&score, _)| score));
     let typical = quantile(0.5);
-    let neutral = Some(Neutral {
-        typical,
-        range: [
-            quantile(NEUTRAL_RANGE[0]) - typical,
-            quantile(NEUTRAL_RANGE[1]) - typical,
-        ],
-    });
-    // Where a person's own neutral is not known, only a few resting faces may be flagged. Tuning then
-    // lowers the threshold, and keeps its sum with this margin.
-    let still_margin = quantile(1.0 - FLAGGED_AT_REST);
-    // A puppet's levels are exact, so they show how far a score rises per level within one person.
-    let acted = raw
-        .iter()
-        .zip(set.labels(measures))
-        .filter(|(_, (label, witness))| *witness == Witness::Puppeteer && !label.is_nan());
-    let (raws, levels): (Vec<f32>, Vec<f32>) = acted.map(|(&raw, (level, _))| (raw, level)).unzip();
+    let is_common = matches!(measures, Measures::Au(au) if [12, 25].contains(&au.0));
+    Score {
+        // Tuning lowers the threshold, and keeps its sum with this margin.
+        still_margin: quantile(1.0 - FLAGGED_AT_REST[usize::from(is_common)]),
+        neutral: Some(Neutral {
+            typical,
+            range: NEUTRAL_RANGE.map(|share| quantile(share) - typical),
+        }),
+        ..Score::new(measures, prior)
+    }
+}
+
+/// A puppet's levels are exact, so they show how far a score rises per level.
+pub fn scale(score: &Score, scores: ArrayView1<f32>, set: &Set) -> Scale {
+    let acted = labelled(score.measures, scores, set)
+        .into_iter()
+        .filter(|row| row.2 == Witness::Puppeteer);
+    let (scores, levels): (Vec<f32>, Vec<f32>) =
+        acted.map(|(score, level, _)| (score, level)).unzip();
     let levels = Array1::from(levels);
-    let levels = &levels - levels.mean()?;
-    let rise = slope * levels.dot(&Array1::from(raws)) / levels.dot(&levels);
-    let score = Score {
-        measures,
-        prior,
-        threshold: 0.0,
-        still_margin,
-        intensity_slope: 1.0 / rise,
-        neutral,
+    let levels = &levels - levels.mean().unwrap_or(0.0);
+    Scale {
+        rest: score.neutral.map_or(0.0, |neutral| neutral.typical),
+        per_level: levels.dot(&Array1::from(scores)) / levels.dot(&levels),
+    }
+}
+
+/// The score that intensity 5 stands for. Real smiles go further than puppets do, and puppets
+/// further than the photos of a rare AU, so it is the higher of the two.
+pub fn strongest(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> f32 {
+    let known = labelled(measures, scores, set);
+    let of = |is_puppet: bool| {
+        let shown = known
+            .iter()
+            .filter(|row| row.1 >= 1.0 && (row.2 == Witness::Puppeteer) == is_puppet);
+        shown.clone().next().map_or(f32::MIN, |_| {
+            quantiles(shown.map(|row| row.0))(BELOW_STRONGEST)
+        })
     };
-    Some(Calibrated {
-        slope,
-        offset,
-        score,
-    })
+    of(true).max(of(false))
 }

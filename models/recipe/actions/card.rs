@@ -1,12 +1,13 @@
 //! Writes the model card: `card.md` with its tables measured and filled in.
 
-use facstream::facs::Au;
-use facstream::jpml::Model;
+use facstream::facs::{Au, Expression};
+use facstream::jpml::{Meaning, Model};
 use itertools::Itertools;
 
 use super::evidence::Evidence;
-use super::labels::Checked;
+
 use super::timing::{Outcome, RATES, Trials};
+use super::weights::WEAKLY_TAUGHT;
 use crate::cast::Cast;
 use crate::fairface::groups;
 use crate::teacher;
@@ -15,10 +16,10 @@ use crate::teacher;
 const WELL_TAUGHT: [u8; 7] = [1, 2, 4, 12, 25, 26, 43];
 
 /// `val` holds the photos that nothing was fitted to.
-pub fn write(model: &Model, val: &Cast, checked: &Checked) -> String {
+pub fn write(model: &Model, val: &Cast) -> String {
     let (evidence, groups) = (Evidence::gather(model, val.photos), groups(val.photos));
     let by_au = model.meaning.aus().map(|(index, au)| {
-        let (sheets, [yes, no]) = evidence.against_sheets(au, checked);
+        let (sheets, [yes, no]) = evidence.against_sheets(au);
         let patches = model
             .scorer
             .group_lengths(index, model.layout.groups())
@@ -51,16 +52,30 @@ pub fn write(model: &Model, val: &Cast, checked: &Checked) -> String {
     let smiles = (0..val.photos.len())
         .filter(|&photo| teacher::levels(&val.photos[photo])[12] >= 2.0)
         .collect_vec();
+    let by_expression = Expression::ALL.map(|seen| {
+        let called = evidence.expressions_for(seen);
+        let counts = Expression::ALL
+            .map(|expression| called.iter().filter(|&&one| one == expression).count());
+        format!("| {seen} | {} |", counts.iter().join(" | "))
+    });
     let trials = Trials::film(model, val);
-    let by_rate = RATES.iter().enumerate().map(|(index, rate)| {
+    let linear = Meaning {
+        unmixer: None,
+        ..model.meaning.clone()
+    };
+    let mut cases = (RATES.iter().enumerate())
+        .map(|(index, rate)| (rate.to_string(), &model.meaning, index))
+        .collect_vec();
+    cases.push((format!("{}, without unmixing", RATES[1]), &linear, 1));
+    let by_rate = cases.into_iter().map(|(rate, meaning, index)| {
         let Outcome {
             f1_event,
             onset_error,
             found,
             wrong,
-        } = trials.outcome(&model.meaning, index);
+        } = trials.outcome(meaning, index);
         format!(
-            "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.0}% |",
+            "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.1}% |",
             1000.0 * onset_error,
             100.0 * found,
             100.0 * wrong
@@ -69,6 +84,7 @@ pub fn write(model: &Model, val: &Cast, checked: &Checked) -> String {
     let fillings = [
         ("{by AU}", by_au.collect_vec().join("\n")),
         ("{by group}", by_group.collect_vec().join("\n")),
+        ("{by expression}", by_expression.join("\n")),
         ("{by rate}", by_rate.collect_vec().join("\n")),
         ("{smiles}", smiles.len().to_string()),
         (
@@ -101,10 +117,8 @@ fn pair(figures: [Option<f64>; 2]) -> String {
 
 fn sources(au: Au) -> &'static str {
     match au.0 {
-        2 | 12 | 25 | 26 | 43 => "P T",
-        1 | 4 | 5 | 15 => "P T S",
-        6 => "P t",
         9 | 18 => "P S",
-        _ => "P t S",
+        au if au == 28 || WEAKLY_TAUGHT.contains(&au) => "P t S",
+        _ => "P T S",
     }
 }

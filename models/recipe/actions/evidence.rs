@@ -1,14 +1,13 @@
 //! What the model does on the real faces of FairFace `val`, before the networks and after them.
 
 use facstream::face::select::Selection;
-use facstream::facs::Au;
-use facstream::jpml::{Measures, Model};
+use facstream::facs::{Au, Expression};
+use facstream::jpml::Model;
 use facstream::learn::metrics::auc;
 use facstream::measure::measure_still;
 use facstream::timeline::Refiner;
 use rayon::prelude::*;
 
-use super::labels::Checked;
 use crate::fairface::Photo;
 use crate::studio::canvas::picture;
 use crate::teacher;
@@ -18,6 +17,7 @@ pub struct Evidence<'a> {
     model: &'a Model,
     photos: &'a [Photo],
     scores: Vec<Option<[Vec<f32>; 2]>>,
+    expressions: Vec<Option<Expression>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -34,17 +34,32 @@ impl<'a> Evidence<'a> {
             .pop()?
             .scores
             .ok()?;
-            let refined = refiner.refine(&raw).scores;
-            Some([raw, refined])
+            let (refined, expression) = (
+                refiner.refine(&raw).scores,
+                refiner.read_still(&raw).expression?.0,
+            );
+            Some(([raw, refined], expression))
         };
+        let (scores, expressions) = photos
+            .par_iter()
+            .map_init(|| Refiner::new(&model.meaning), score)
+            .map(Option::unzip)
+            .unzip();
         Self {
             model,
             photos,
-            scores: photos
-                .par_iter()
-                .map_init(|| Refiner::new(&model.meaning), score)
-                .collect(),
+            scores,
+            expressions,
         }
+    }
+
+    /// What the model calls each usable photo in which a contact sheet saw `seen`.
+    pub fn expressions_for(&self, seen: Expression) -> Vec<Expression> {
+        let photos = self.photos.iter().zip(&self.expressions);
+        photos
+            .filter(|(photo, _)| photo.seen.expression == Some(seen))
+            .filter_map(|(_, &called)| called)
+            .collect()
     }
 
     /// The share of these photos that have a usable face.
@@ -66,8 +81,8 @@ impl<'a> Evidence<'a> {
     }
 
     /// The same against the contact sheets, and how many of the checked faces showed the AU and did not.
-    pub fn against_sheets(&self, au: Au, checked: &Checked) -> ([Option<f64>; 2], [usize; 2]) {
-        let answer = |photo: &Photo| checked.answer(photo, Measures::Au(au));
+    pub fn against_sheets(&self, au: Au) -> ([Option<f64>; 2], [usize; 2]) {
+        let answer = |photo: &Photo| photo.seen.shows(au);
         let counts = [true, false].map(|shown| {
             self.photos
                 .iter()

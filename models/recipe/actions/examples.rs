@@ -8,7 +8,6 @@ use image::GrayImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::labels::Checked;
 use crate::acting::{Act, Levels, SIDED};
 use crate::cast::{Cast, glance};
 use crate::chance::Chance;
@@ -16,9 +15,10 @@ use crate::fairface::Portrait;
 use crate::studio::canvas::picture;
 use crate::studio::scene::{Studio, Take};
 
-/// Acts per puppet. The first is always neutral, so that each person is seen with and without AUs.
-const ACTS: usize = 6;
-const CHECKED_TAKES: usize = 8;
+/// Acts per puppet. The first is always rest, so that each person is seen with and without AUs.
+const ACTS: usize = 7;
+/// Photos of rare expressions and AUs are filmed this many times as often.
+const RARE_TAKES: usize = 3;
 
 /// Where an example's labels come from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,6 +26,7 @@ pub enum Source {
     /// The photo at this index of the cast; its labels are read when training.
     Photo(usize),
     Puppet {
+        puppet: usize,
         levels: Levels,
         asymmetries: [f32; SIDED.len()],
         expression: Option<Expression>,
@@ -52,7 +53,7 @@ impl Example {
         portrait: &Portrait,
         mirrored: bool,
         source: Source,
-        chance: &mut Chance,
+        [camera, chance]: [&mut Chance; 2],
     ) -> Option<Self> {
         let (scene, _) = studio.film(
             portrait,
@@ -60,7 +61,7 @@ impl Example {
                 mirrored,
                 covered: false,
             },
-            chance,
+            camera,
         );
         let model = FaceModel::shipped();
         let fit = model.fit(
@@ -76,16 +77,17 @@ impl Example {
     }
 }
 
-/// Each photo `takes` times, and the few checked ones more often.
-pub fn of_photos(studio: &Studio, cast: &Cast, checked: &Checked, takes: usize) -> Vec<Example> {
+/// Each photo `takes` times, and the rare ones more often.
+pub fn of_photos(studio: &Studio, cast: &Cast, takes: usize) -> Vec<Example> {
     let photos = cast
         .photos
         .par_iter()
         .enumerate()
         .flat_map_iter(|(index, photo)| {
-            let mut chance = Chance::new("photo", index);
-            let takes = if checked.contains(photo) {
-                CHECKED_TAKES
+            let [mut camera, mut chance] =
+                ["photo camera", "photo"].map(|purpose| Chance::new(purpose, index));
+            let takes = if photo.seen.is_rare() {
+                RARE_TAKES * takes
             } else {
                 takes
             };
@@ -95,14 +97,14 @@ pub fn of_photos(studio: &Studio, cast: &Cast, checked: &Checked, takes: usize) 
                     &photo.portrait,
                     take % 2 == 1,
                     Source::Photo(index),
-                    &mut chance,
+                    [&mut camera, &mut chance],
                 )
             })
         });
     photos.collect()
 }
 
-/// This many puppets, in several acts each.
+/// This many puppets, in several acts each. A puppet keeps its camera, as in a video.
 pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize) -> Vec<Example> {
     let acted = (0..puppets).into_par_iter().flat_map_iter(|index| {
         let chance = &mut Chance::new("puppet", index);
@@ -110,13 +112,14 @@ pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize)
         let act = |number| {
             let expression = match number {
                 0 => Some(Expression::Neutral),
-                1 | 2 => Some(*chance.pick(&Expression::ALL[..7])),
+                1 => Some(*chance.pick(&Expression::ALL[..7])),
+                2 if chance.happens(0.4) => Some(Expression::Neutral),
                 _ => None,
             };
             let act = match expression {
                 Some(Expression::Neutral) => {
                     let mut act = Act::default();
-                    if chance.happens(0.4) {
+                    if number > 0 && chance.happens(0.6) {
                         act.speak(chance);
                     }
                     act
@@ -132,11 +135,12 @@ pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize)
                 &portrait,
                 mirrored,
                 Source::Puppet {
+                    puppet: index,
                     levels,
                     asymmetries,
                     expression,
                 },
-                chance,
+                [&mut Chance::new("puppet camera", index), chance],
             )
         };
         (0..ACTS).filter_map(act).collect::<Vec<_>>()

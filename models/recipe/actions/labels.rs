@@ -1,57 +1,24 @@
 //! The label of each example, from whichever source knows best.
 
-use std::collections::BTreeMap;
-
-use anyhow::Result;
 use facstream::face::features::Layout;
 use facstream::facs::{Au, Expression};
 use facstream::jpml::Measures;
+use itertools::Itertools;
 use ndarray::Array2;
 
 use super::examples::{Example, Source};
-use crate::acting::SIDED;
+use crate::acting::{Levels, SIDED};
 use crate::fairface::Photo;
 use crate::ridge::rows;
 use crate::studio::canvas::picture;
 use crate::teacher;
 
-/// The level given to an AU that was plain to see on a contact sheet.
-const SEEN_LEVEL: f32 = 3.0;
-
-/// The model-labelled photos of `checked-faces.csv`: by file and what was asked, whether it shows.
-pub struct Checked(BTreeMap<String, Vec<(Measures, bool)>>);
-
-impl Checked {
-    pub fn load() -> Result<Self> {
-        let mut photos = BTreeMap::<_, Vec<_>>::new();
-        for row in csv::Reader::from_reader(&include_bytes!("../../checked-faces.csv")[..])
-            .into_deserialize()
-        {
-            let (file, label, present): (String, String, u8) = row?;
-            let answers = photos.entry(file).or_default();
-            match label.parse::<Expression>() {
-                Ok(shown) => answers.extend(
-                    Expression::ALL
-                        .map(|expression| (Measures::Expression(expression), expression == shown)),
-                ),
-                Err(_) => answers.push((Measures::Au(label.parse()?), present == 1)),
-            }
-        }
-        Ok(Self(photos))
-    }
-
-    pub fn contains(&self, photo: &Photo) -> bool {
-        self.0.contains_key(&photo.entry.file)
-    }
-
-    pub fn answer(&self, photo: &Photo, measures: Measures) -> Option<bool> {
-        self.0
-            .get(&photo.entry.file)?
-            .iter()
-            .find(|answer| answer.0 == measures)
-            .map(|answer| answer.1)
-    }
-}
+/// An AU that was seen on a contact sheet has at least the first level, and one that was not has at
+/// most the second. Within that, the teacher's level stands.
+const SEEN_LEVEL: f32 = 2.8;
+const UNSEEN_LEVEL: f32 = 0.6;
+/// Where the teacher is good, a sheet moves its level only this share of the way.
+const DOUBT: f32 = 0.4;
 
 /// Who gave a label.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,11 +28,18 @@ pub enum Witness {
     Puppeteer,
 }
 
+/// The indices of two examples of one puppet under one camera, and what it does in the second.
+#[derive(Clone, Copy)]
+pub struct Change {
+    pub rest: usize,
+    pub act: usize,
+    pub levels: Levels,
+}
+
 /// Examples with the photos that they refer to.
 pub struct Set<'a> {
     pub examples: &'a [Example],
     pub photos: &'a [Photo],
-    pub checked: &'a Checked,
 }
 
 impl Set<'_> {
@@ -78,29 +52,25 @@ impl Set<'_> {
     /// Per example: an AU's level, a difference in levels, or 1 and 0 for an expression. NaN is unknown.
     pub fn labels(&self, measures: Measures) -> Vec<(f32, Witness)> {
         let label = |example: &Example| {
-            let (levels, asymmetries, expression, witness) = match example.source {
+            let (levels, asymmetries, witness) = match example.source {
                 Source::Photo(photo) => {
                     let photo = &self.photos[photo];
-                    if let Some(present) = self.checked.answer(photo, measures) {
-                        let level = if matches!(measures, Measures::Au(_)) {
-                            SEEN_LEVEL
-                        } else {
-                            1.0
-                        };
-                        return (level * f32::from(present), Witness::ContactSheet);
+                    if let Measures::Au(au) = measures
+                        && let Some(label) = seen(photo, au)
+                    {
+                        return (label, Witness::ContactSheet);
                     }
                     (
                         teacher::levels(photo),
                         teacher::asymmetries(photo),
-                        teacher::expression(photo),
                         Witness::Teacher,
                     )
                 }
                 Source::Puppet {
                     levels,
                     asymmetries,
-                    expression,
-                } => (levels, asymmetries, expression, Witness::Puppeteer),
+                    ..
+                } => (levels, asymmetries, Witness::Puppeteer),
             };
             let value = match measures {
                 // Puppets part their lips widely with the jaw shut, which in people looks like speech.
@@ -119,17 +89,86 @@ impl Set<'_> {
                         .position(|&sided| sided == au.0)
                         .expect("it is sided")]
                 }
-                Measures::Expression(wanted) => {
-                    expression.map_or(f32::NAN, |shown| f32::from(shown == wanted))
-                }
+                Measures::Expression(wanted) => self
+                    .expression(example)
+                    .map_or(f32::NAN, |shown| f32::from(shown == wanted)),
             };
             (value, witness)
         };
         self.examples.iter().map(label).collect()
     }
 
+    /// A weight per example, about 1, with which the photos of each race count alike.
+    pub fn race_weights(&self) -> Vec<f32> {
+        let races = self.examples.iter().map(|example| match example.source {
+            Source::Photo(photo) => Some(&self.photos[photo].entry.race),
+            Source::Puppet { .. } => None,
+        });
+        let counts = races.clone().flatten().counts();
+        let usual = counts.values().sum::<usize>() as f32 / counts.len() as f32;
+        races
+            .map(|race| race.map_or(1.0, |race| usual / counts[race] as f32))
+            .collect()
+    }
+
+    pub fn expression(&self, example: &Example) -> Option<Expression> {
+        match example.source {
+            Source::Photo(photo) => {
+                (self.photos[photo].seen.expression).or(teacher::expression(&self.photos[photo]))
+            }
+            Source::Puppet { expression, .. } => expression,
+        }
+    }
+
+    /// Every act of a puppet whose rest is among the examples.
+    pub fn changes(&self) -> Vec<Change> {
+        let acts = self
+            .examples
+            .iter()
+            .enumerate()
+            .filter_map(|(index, example)| match example.source {
+                Source::Puppet { puppet, levels, .. } => Some((puppet, index, levels)),
+                Source::Photo(_) => None,
+            });
+        let acts = acts.collect::<Vec<_>>();
+        let puppets = acts
+            .chunk_by(|one, next| one.0 == next.0)
+            .filter(|acts| acts[0].2.0.iter().all(|&level| level < 0.01));
+        puppets
+            .flat_map(|acts| {
+                acts[1..].iter().map(|&(_, act, levels)| Change {
+                    rest: acts[0].1,
+                    act,
+                    levels,
+                })
+            })
+            .collect()
+    }
+
     /// Whether the example is a real face at rest.
     pub fn is_resting(&self, example: &Example) -> bool {
         matches!(example.source, Source::Photo(photo) if teacher::is_resting(&self.photos[photo]))
+    }
+}
+
+/// An AU's level as a contact sheet corrects the teacher's, if one asked.
+fn seen(photo: &Photo, au: Au) -> Option<f32> {
+    let (taught, is_shown) = (teacher::levels(photo)[au.0].max(0.0), photo.seen.shows(au)?);
+    let corrected = if is_shown {
+        taught.max(SEEN_LEVEL)
+    } else {
+        taught.min(UNSEEN_LEVEL)
+    };
+    let partly = taught + DOUBT * (corrected - taught);
+    match (au.0, is_shown) {
+        // A sheet gives these no mention where they are part of a smile.
+        (7 | 10 | 20, false) if photo.seen.shows(Au(12)) == Some(true) => None,
+        // A raised chin is hard to see below parted lips.
+        (17, false) if photo.seen.shows(Au(25)) == Some(true) => None,
+        // Lids close by degrees, and a sheet sees only the last.
+        (43, false) => None,
+        // The teacher sees these well, and may be the one that is right.
+        (1 | 2 | 4, false) | (25 | 26, _) => Some(partly),
+        _ => Some(corrected),
     }
 }

@@ -1,7 +1,7 @@
 //! Scores events on scripted videos, and tunes the temporal filter on them.
 
 use facstream::facs::{Au, Label};
-use facstream::jpml::{Meaning, Model, Score, Smoothing};
+use facstream::jpml::{Meaning, Model, Scale, Score, Smoothing};
 use facstream::learn::metrics::EventOverlaps;
 use facstream::timeline::baseline::Baseline;
 use facstream::timeline::{Event, Interpreter};
@@ -145,16 +145,16 @@ fn events(meaning: &Meaning, video: &Video) -> Vec<Event> {
 ///
 /// With a baseline, identity no longer blurs a score, so a threshold can come down from even odds to
 /// where the AU has reached some level. Each AU's level is chosen in turn, then the filter.
-pub fn tune(model: &Model, cast: &Cast) -> Meaning {
+pub fn tune(model: &Model, scales: &[Scale], cast: &Cast) -> Meaning {
     let trials = Trials::film(model, cast);
     let best = |rates: &[usize], candidates: Vec<Meaning>| {
         let merit = |meaning: &Meaning| {
             let outcomes = rates.iter().map(|&rate| trials.outcome(meaning, rate));
             outcomes
-                .map(|outcome| outcome.f1_event - 0.2 * outcome.wrong)
+                .map(|outcome| outcome.f1_event - 0.4 * outcome.wrong)
                 .sum::<f64>()
                 / rates.len() as f64
-                - 0.05 * trials.false_events(meaning)
+                - 0.08 * trials.false_events(meaning)
         };
         let merits: Vec<f64> = candidates.par_iter().map(merit).collect();
         candidates
@@ -165,22 +165,17 @@ pub fn tune(model: &Model, cast: &Cast) -> Meaning {
             .0
     };
     let mut meaning = model.meaning.clone();
-    for (index, au) in model.meaning.aus() {
+    for ((index, au), scale) in model.meaning.aus().zip(scales) {
         let even = &model.meaning.scores[index];
         let levels: &[f32] = match au.0 {
             // A puppet's lids are half shut at level 1, so lower levels would count every downward glance.
             43 => &[3.0, 3.3, 3.6, 4.0],
             // Puppets part their lips without the jaw, which people seldom do. Tuned to them, AU26 misses speech.
             26 => &[1.0],
-            _ => &[1.2, 1.5, 1.8, 2.3],
+            _ => &[1.0, 1.2, 1.4, 1.6, 1.9, 2.3],
         };
         let at_level = |level: &f32| {
-            let threshold = even
-                .neutral
-                .map_or(0.0, |neutral| {
-                    neutral.typical + level / even.intensity_slope
-                })
-                .min(even.threshold);
+            let threshold = (scale.rest + level * scale.per_level).min(even.threshold);
             let mut meaning = meaning.clone();
             meaning.scores[index] = Score {
                 threshold,

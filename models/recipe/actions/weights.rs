@@ -1,19 +1,21 @@
-//! Trains the AU model with JPML, and calibrates it on faces that it did not learn from.
+//! Trains the classifiers with JPML.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use facstream::face::features::{Layout, Patch};
 use facstream::face::shape::{Shape, inner_landmarks};
 use facstream::facs::{Au, Expression};
-use facstream::jpml::{Meaning, Measures, Model, Smoothing};
-use facstream::learn::solver::{self, Coupling, Design, Output, Settings};
-use facstream::linear::{Linear, sigmoid};
-use facstream::network::{ExpressionNetworks, LabelTable, Softening};
+use facstream::jpml::Measures;
+use facstream::learn::solver::{self, Classifiers, Coupling, Design, Output, Settings};
+use facstream::linear::sigmoid;
 use facstream::sift::Finish;
 use glam::Vec2;
+use itertools::Itertools;
+use ndarray::{Array1, Array2, Axis};
 
-use super::calibrate::{Calibrated, calibrate};
-use super::labels::{Set, Witness};
-use crate::acting::{AUS, SIDED, position, with_speech};
+use super::expressions;
+use super::labels::{Change, Set, Witness};
+use crate::acting::{AUS, SIDED, position};
+use crate::ridge::{mean, rows};
 
 /// Log odds of the training target per level.
 const STEEPNESS: f32 = 1.3;
@@ -22,14 +24,21 @@ const MIDDLE: f32 = 1.8;
 /// The patch penalty, as a share of the one that would drop every patch.
 const SPARSITY: f64 = 0.011;
 /// More than suits the puppets alone, since it carries over to real faces better.
-const RIDGE: f64 = 0.00025;
+const RIDGE: f64 = 0.00012;
+/// For the scores that learn mostly from photos, which are fewer: the expressions and AU12.
+const FIRM_RIDGE: f64 = 0.0006;
 /// The weight of both relation terms.
 const RELATIONS: f64 = 0.0005;
-/// The weights of a weak teacher's label and of a contact sheet's, where any other has 1.
+/// The weights of labels, where the teacher's and a contact sheet's have 1.
 const WEAK_WEIGHT: f32 = 0.3;
-const SHEET_WEIGHT: f32 = 2.0;
+const PUPPET_WEIGHT: f32 = 0.5;
+const TRANSPLANT_WEIGHT: f32 = 0.6;
+/// Photos show every degree of smile, and faint ones are found better with fewer puppets.
+const PUPPET_SMILE_WEIGHT: f32 = 0.15;
+/// A contact sheet's sighting of any AU but the common 12, 25 and 26.
+const RARE_WEIGHT: f32 = 3.0;
 /// The AUs for which the teacher's signal is weak, or mixed up with smiling.
-const WEAKLY_TAUGHT: [u8; 8] = [6, 7, 10, 14, 17, 20, 24, 27];
+pub const WEAKLY_TAUGHT: [u8; 8] = [6, 7, 10, 14, 17, 20, 24, 27];
 
 /// The paper's 49 patches, and more where AUs crease the skin.
 pub fn layout(reference: &Shape) -> Layout {
@@ -74,22 +83,31 @@ pub fn layout(reference: &Shape) -> Layout {
     }
 }
 
-pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable) -> Result<Model> {
-    let layout = layout(reference);
-    let measures: Vec<Measures> = (AUS.map(|au| Measures::Au(Au(au))).into_iter())
+/// What each score measures. The AUs come first.
+pub fn measured() -> Vec<Measures> {
+    let expressions = Expression::ALL
+        .into_iter()
+        .filter(|&shown| shown != Expression::Neutral);
+    (AUS.map(|au| Measures::Au(Au(au))).into_iter())
         .chain(SIDED.map(|au| Measures::Asymmetry(Au(au))))
-        .chain(
-            Expression::ALL
-                .into_iter()
-                .filter(|&shown| shown != Expression::Neutral)
-                .map(Measures::Expression),
-        )
-        .collect();
-    let mut outputs: Vec<Output> = measures
-        .iter()
-        .map(|&measures| output(measures, training))
-        .collect();
-    let design = Design::new(training.features(&layout).view())?;
+        .chain(expressions.map(Measures::Expression))
+        .collect()
+}
+
+/// Raw classifiers for [`measured`], and the mean of the features that they learned from.
+pub struct Trained {
+    pub layout: Layout,
+    pub classifiers: Classifiers,
+    pub mean: Array1<f32>,
+}
+
+pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
+    let (layout, changes) = (layout(reference), training.changes());
+    let mut outputs = measured()
+        .into_iter()
+        .map(|measures| output(measures, training, &changes))
+        .collect_vec();
+    let design = Design::new(with_transplants(training.features(&layout), &changes).view())?;
     let settings = Settings {
         tolerance: 3e-4,
         coupling: coupling(),
@@ -109,43 +127,35 @@ pub fn train(reference: &Shape, training: &Set, held_out: &Set, ck: &LabelTable)
         training.examples.len()
     );
 
-    let mut classifiers = fit.classifiers;
-    let raw = classifiers.scores(held_out.features(&layout).view());
-    let mut scores = Vec::new();
-    for (index, &measures) in measures.iter().enumerate() {
-        let Calibrated {
-            slope,
-            offset,
-            score,
-        } = calibrate(measures, &raw.column(index).to_vec(), held_out)
-            .with_context(|| format!("{measures:?} has no labels"))?;
-        classifiers
-            .weights
-            .row_mut(index)
-            .mapv_inplace(|weight| weight * slope);
-        classifiers.biases[index] = classifiers.biases[index] * slope + offset;
-        scores.push(score);
-    }
-    let softening = Softening {
-        pseudo_count: 1.0,
-        flip: 0.06,
-        neutral_share: 0.125,
-        equal_expressions: true,
-    };
-    Ok(Model {
-        card: String::new(),
-        scorer: Linear::quantise(
-            classifiers.weights.view(),
-            classifiers.biases.view(),
-            design.mean().view(),
-        ),
-        meaning: Meaning {
-            scores,
-            networks: ExpressionNetworks::learn(&with_speech(ck), &softening)?,
-            smoothing: Smoothing::default(),
-        },
+    Ok(Trained {
         layout,
+        classifiers: fit.classifiers,
+        mean: design.mean().to_owned(),
     })
+}
+
+/// The features, and below them each change moved onto the mean resting puppet. With identity taken
+/// out, those rows teach a score to ignore its neighbours' movements, which is what counts in a video.
+fn with_transplants(mut features: Array2<u8>, changes: &[Change]) -> Array2<u8> {
+    let rests = changes
+        .iter()
+        .map(|change| change.rest)
+        .dedup()
+        .collect_vec();
+    let average = mean(features.select(Axis(0), &rests).view());
+    let transplants = rows(changes, |change| {
+        itertools::izip!(
+            features.row(change.act),
+            features.row(change.rest),
+            &average
+        )
+        .map(|(&act, &rest, average)| (average + f32::from(act) - f32::from(rest)).round() as u8)
+        .collect()
+    });
+    features
+        .append(Axis(0), transplants.view())
+        .expect("the rows are as long");
+    features
 }
 
 /// The paper's relations among our AUs. They pull scores together, so they get little weight.
@@ -174,27 +184,56 @@ fn coupling() -> Coupling {
 }
 
 /// Soft targets make a score rise with the level, and not only tell absent from present.
-fn output(measures: Measures, set: &Set) -> Output {
-    let row = |(label, witness): (f32, Witness)| {
-        let target = match measures {
-            _ if label.is_nan() => return (0.0, 0.0),
-            Measures::Au(_) => sigmoid(STEEPNESS * (label - MIDDLE)),
-            Measures::Asymmetry(_) => sigmoid(0.5 * label),
-            Measures::Expression(_) => 0.01 + 0.98 * label,
-        };
-        let weight = match (witness, measures) {
-            (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => WEAK_WEIGHT,
-            (Witness::Teacher, Measures::Expression(_)) => WEAK_WEIGHT,
-            (Witness::ContactSheet, _) => SHEET_WEIGHT,
-            _ => 1.0,
-        };
-        (target, weight)
+fn output(measures: Measures, set: &Set, changes: &[Change]) -> Output {
+    let labels = set.labels(measures);
+    let weight = |&(label, witness): &(f32, Witness)| match (witness, measures) {
+        (Witness::Puppeteer, Measures::Au(Au(12))) => PUPPET_SMILE_WEIGHT,
+        (Witness::Puppeteer, _) => PUPPET_WEIGHT,
+        (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => WEAK_WEIGHT,
+        (Witness::ContactSheet, Measures::Au(au))
+            if label >= 1.0 && ![12, 25, 26].contains(&au.0) =>
+        {
+            RARE_WEIGHT
+        }
+        _ => 1.0,
     };
-    let (targets, weights) = set.labels(measures).into_iter().map(row).unzip();
+    let (weights, transplant_weight, ridge) = match measures {
+        Measures::Expression(_) => (expressions::training_weights(set), 0.0, FIRM_RIDGE),
+        Measures::Au(Au(12)) => (
+            labels.iter().map(weight).collect(),
+            PUPPET_SMILE_WEIGHT,
+            FIRM_RIDGE,
+        ),
+        _ => (
+            labels.iter().map(weight).collect(),
+            TRANSPLANT_WEIGHT,
+            RIDGE,
+        ),
+    };
+    let row = |(label, weight): (f32, f32)| match measures {
+        _ if label.is_nan() => (0.0, 0.0),
+        Measures::Au(_) => (sigmoid(STEEPNESS * (label - MIDDLE)), weight),
+        Measures::Asymmetry(_) => (sigmoid(0.5 * label), weight),
+        Measures::Expression(_) => (0.005 + 0.99 * label, weight),
+    };
+    let transplants = changes
+        .iter()
+        .map(|change| (labels[change.act].0, transplant_weight));
+    let weights = weights
+        .into_iter()
+        .zip(set.race_weights())
+        .map(|(weight, race)| weight * race);
+    let (targets, weights) = labels
+        .iter()
+        .map(|label| label.0)
+        .zip(weights)
+        .chain(transplants)
+        .map(row)
+        .unzip();
     Output {
         targets,
         weights,
-        ridge: RIDGE,
+        ridge,
         ..Output::default()
     }
 }

@@ -10,7 +10,7 @@ mod raster;
 mod rig;
 
 use facstream::face::pose::Pose;
-use facstream::face::shape::Shape;
+use facstream::face::shape::{Rect, Shape};
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use furrows::Furrows;
@@ -130,7 +130,7 @@ impl<'a> Puppet<'a> {
         let mut canvas = Canvas::from_shape_fn(size, |(y, x)| {
             source.image[(x as u32, (y as u32).min(source.image.height() - 1))].0[0].into()
         });
-        self.paint_openings(&mut canvas, act, &movement, |point| {
+        self.paint_openings(&mut canvas, act, &movement, &moved, |point| {
             turned(point, Vec3::Z * 9.0) - point
         });
         self.paint_skin(&mut canvas, act, &movement, &moved);
@@ -149,30 +149,32 @@ impl<'a> Puppet<'a> {
         )
     }
 
-    /// Paints generously; the skin then covers all but the holes. `shift` is the head's turn at a point.
+    /// Paints a box around each; the skin then covers all but the holes. `shift` is the head's turn at a point.
     fn paint_openings(
         &self,
         canvas: &mut Canvas,
         act: &Act,
         movement: &Movement,
+        moved: &[Vec3],
         shift: impl Fn(Vec3) -> Vec3,
     ) {
         let resting = |landmark: usize| self.rest[self.rig.landmarks[landmark]];
-        let centimetre = self.to_photo.matrix3.y_axis.length();
+        let margin = 0.3 * self.to_photo.matrix3.y_axis.length();
+        let around = |landmarks: std::ops::Range<usize>| {
+            let bounds = Rect::around(
+                landmarks.map(|landmark| moved[self.rig.landmarks[landmark]].truncate()),
+            );
+            [bounds.min, bounds.max]
+        };
         for (eye, corner) in self.eyes.iter().zip([36, 42]) {
             let shift = shift(resting(corner + 1).midpoint(resting(corner + 4))).truncate();
-            canvas::paint_near(
-                canvas,
-                [eye.upper_lid[0] + shift, eye.upper_lid[3] + shift],
-                1.1 * centimetre,
-                |at, value| {
-                    *value = eye.shade(
-                        at - shift,
-                        grey(&self.photo.portrait.image, at - shift),
-                        act.levels[5],
-                    );
-                },
-            );
+            canvas::paint_near(canvas, around(corner..corner + 6), margin, |at, value| {
+                *value = eye.shade(
+                    at - shift,
+                    grey(&self.photo.portrait.image, at - shift),
+                    act.levels[5],
+                );
+            });
         }
         let (seam, rig_seam) = (
             resting(62),
@@ -183,13 +185,8 @@ impl<'a> Puppet<'a> {
             self.to_photo.matrix3.x_axis.truncate(),
             self.to_photo.matrix3.y_axis.truncate(),
         );
-        let corners = [48, 54].map(|corner| (resting(corner) + shift(resting(corner))).truncate());
-        let reach = [
-            corners[0].min(corners[1]),
-            corners[0].max(corners[1]) + 3.5 * movement.jaw * centimetre * Vec2::Y,
-        ];
         let to_rig = axes.inverse();
-        canvas::paint_near(canvas, reach, 1.3 * centimetre, |at, value| {
+        canvas::paint_near(canvas, around(48..68), margin, |at, value| {
             *value = self.skin
                 * self.mouth.shade(
                     rig_seam + to_rig * (at - origin),

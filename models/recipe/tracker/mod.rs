@@ -5,5 +5,4 @@ pub mod decoys;
 pub mod identity;
 pub mod inspector;
 pub mod landmark_report;
-pub mod perceptron;
 pub mod proposer;

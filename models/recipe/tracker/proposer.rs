@@ -7,9 +7,9 @@ use ndarray::{Array2, ArrayView1};
 use rayon::prelude::*;
 
 use super::decoys::{self, decoy};
-use super::perceptron::{self, Plan};
 use crate::cast::Cast;
 use crate::chance::Chance;
+use crate::perceptron::{self, Plan};
 use crate::ridge::{Ridge, rows};
 use crate::studio::canvas::picture;
 use crate::studio::scene::{Studio, Take};

@@ -1,0 +1,99 @@
+//! Makes a model of JPML's classifiers: calibration, networks, unmixing and the temporal filter.
+
+use anyhow::{Context, Result};
+use facstream::jpml::{Meaning, Measures, Model, Score, Smoothing};
+use facstream::linear::Linear;
+use facstream::network::LabelTable;
+use itertools::Itertools;
+use ndarray::{Array1, Axis};
+
+use super::labels::Set;
+use super::weights::{Trained, measured};
+use super::{calibrate, expressions, timing, unmixing};
+use crate::cast::Cast;
+
+/// `held_out` holds the faces of `cast`, which JPML did not learn from.
+pub fn assemble(
+    trained: Trained,
+    training: &Set,
+    held_out: &Set,
+    cast: &Cast,
+    ck: &LabelTable,
+) -> Result<Model> {
+    let Trained {
+        layout,
+        mut classifiers,
+        mean,
+    } = trained;
+    let (measured, features) = (measured(), held_out.features(&layout));
+    let raw = classifiers.scores(features.view());
+    let mut priors = Vec::new();
+    for (index, &measures) in measured.iter().enumerate() {
+        let line = calibrate::line(measures, raw.column(index), held_out)
+            .with_context(|| format!("{measures:?} has no labels"))?;
+        classifiers
+            .weights
+            .row_mut(index)
+            .mapv_inplace(|weight| weight * line.slope);
+        classifiers.biases[index] = line.log_odds(classifiers.biases[index]);
+        priors.push(Score::new(measures, line.base));
+    }
+    let mut meaning = Meaning {
+        scores: priors,
+        unmixer: None,
+        networks: expressions::networks(ck, training.photos)?,
+        smoothing: Smoothing::default(),
+    };
+    let gain = expressions::weigh(
+        &mut meaning,
+        classifiers.scores(features.view()).view(),
+        held_out,
+    );
+    let gains: Array1<f32> = (measured.iter())
+        .map(|measures| {
+            if matches!(measures, Measures::Expression(_)) {
+                gain
+            } else {
+                1.0
+            }
+        })
+        .collect();
+    classifiers.weights *= &gains.view().insert_axis(Axis(1));
+    classifiers.biases *= &gains;
+
+    let scores = classifiers.scores(features.view());
+    for (score, column) in meaning.scores.iter_mut().zip(scores.columns()) {
+        *score = calibrate::at_rest(score.measures, score.prior, column, held_out);
+    }
+    let aus = meaning.aus().map(|(index, _)| index).collect_vec();
+    let scales = aus
+        .iter()
+        .map(|&index| calibrate::scale(&meaning.scores[index], scores.column(index), held_out))
+        .collect_vec();
+    let learned = classifiers.scores(training.features(&layout).view());
+    meaning.unmixer = Some(unmixing::train(
+        learned.view(),
+        &training.changes(),
+        scales.clone(),
+    ));
+
+    let scorer = Linear::quantise(
+        classifiers.weights.view(),
+        classifiers.biases.view(),
+        mean.view(),
+    );
+    let mut model = Model {
+        card: String::new(),
+        layout,
+        scorer,
+        meaning,
+    };
+    model.meaning = timing::tune(&model, &scales, cast);
+    for index in aus {
+        let score = &mut model.meaning.scores[index];
+        score.intensity_slope = 4.0
+            / (calibrate::strongest(score.measures, scores.column(index), held_out)
+                - score.threshold);
+    }
+    Ok(model)
+}
