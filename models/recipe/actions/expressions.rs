@@ -80,6 +80,8 @@ pub fn networks(ck: &LabelTable, photos: &[Photo]) -> Result<ExpressionNetworks>
             .collect(),
         expression: row.expression,
     });
+    // The search needs complete rows, so what a sheet did not name counts as absent. Filled in from
+    // the teacher, the rows make networks that lower the AUCs.
     let seen = photos.iter().map(|photo| LabelRow {
         aus: aus
             .iter()

@@ -55,10 +55,8 @@ impl Set<'_> {
             let (levels, asymmetries, witness) = match example.source {
                 Source::Photo(photo) => {
                     let photo = &self.photos[photo];
-                    if let Measures::Au(au) = measures
-                        && let Some(label) = seen(photo, au)
-                    {
-                        return (label, Witness::ContactSheet);
+                    if let Measures::Au(au) = measures {
+                        return level(photo, au);
                     }
                     (
                         teacher::levels(photo),
@@ -151,6 +149,14 @@ impl Set<'_> {
     }
 }
 
+/// An AU's level in a photo, from whichever source knows best. NaN is unknown.
+fn level(photo: &Photo, au: Au) -> (f32, Witness) {
+    seen(photo, au).map_or_else(
+        || (teacher::levels(photo)[au.0], Witness::Teacher),
+        |level| (level, Witness::ContactSheet),
+    )
+}
+
 /// An AU's level as a contact sheet corrects the teacher's, if one asked.
 fn seen(photo: &Photo, au: Au) -> Option<f32> {
     let (taught, is_shown) = (teacher::levels(photo)[au.0].max(0.0), photo.seen.shows(au)?);
@@ -165,10 +171,10 @@ fn seen(photo: &Photo, au: Au) -> Option<f32> {
         (7 | 10 | 20, false) if photo.seen.shows(Au(12)) == Some(true) => None,
         // A raised chin is hard to see below parted lips.
         (17, false) if photo.seen.shows(Au(25)) == Some(true) => None,
-        // Lids close by degrees, and a sheet sees only the last.
-        (43, false) => None,
+        // Jaw and lids move by degrees, and a sheet sees only the last.
+        (26 | 43, false) => None,
         // The teacher sees these well, and may be the one that is right.
-        (1 | 2 | 4, false) | (25 | 26, _) => Some(partly),
+        (1 | 2 | 4, false) | (25, _) | (26, true) => Some(partly),
         _ => Some(corrected),
     }
 }
