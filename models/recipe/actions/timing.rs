@@ -154,7 +154,7 @@ pub fn tune(model: &Model, scales: &[Scale], cast: &Cast) -> Meaning {
                 .map(|outcome| outcome.f1_event - 0.4 * outcome.wrong)
                 .sum::<f64>()
                 / rates.len() as f64
-                - 0.08 * trials.false_events(meaning)
+                - 0.15 * trials.false_events(meaning)
         };
         let merits: Vec<f64> = candidates.par_iter().map(merit).collect();
         candidates
@@ -171,7 +171,7 @@ pub fn tune(model: &Model, scales: &[Scale], cast: &Cast) -> Meaning {
             // A puppet's lids are half shut at level 1, so lower levels would count every downward glance.
             43 => &[3.0, 3.3, 3.6, 4.0],
             // Puppets part their lips without the jaw, which people seldom do. Tuned to them, AU26 misses speech.
-            26 => &[1.0],
+            26 => &[0.9],
             _ => &[1.0, 1.2, 1.4, 1.6, 1.9, 2.3],
         };
         let at_level = |level: &f32| {
