@@ -1,6 +1,7 @@
 //! The command line. Results go to files or stdout; progress and messages go to stderr.
 
 mod analyze;
+mod blas;
 mod completions;
 mod doctor;
 mod evaluate;
@@ -64,6 +65,7 @@ enum Command {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
+    blas::dismiss_threads();
     let command = match parse() {
         Ok(arguments) => arguments.command,
         Err(status) => return status,
