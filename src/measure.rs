@@ -99,6 +99,7 @@ pub struct Measurer<'a, F> {
     roster: Roster,
     followed: Vec<u64>,
     next_index: u64,
+    mode: Mode,
     has_ended: bool,
 }
 
@@ -112,8 +113,7 @@ impl<'a, F: Frame> Measurer<'a, F> {
     /// Like [`Self::new`], but in the causal mode no frame waits, so none is tracked backwards.
     pub fn in_mode(model: &'a Model, selection: Selection, mode: Mode) -> Self {
         Self {
-            // Every frame leaves as if it were the last.
-            has_ended: mode == Mode::Causal,
+            mode,
             ..Self::new(model, selection)
         }
     }
@@ -137,6 +137,7 @@ impl<'a, F: Frame> Measurer<'a, F> {
             roster: Roster::default(),
             followed: Vec::new(),
             next_index: 0,
+            mode: Mode::Recording,
             has_ended: false,
         }
     }
@@ -154,8 +155,8 @@ impl<'a, F: Frame> Measurer<'a, F> {
 
     /// The next finished frame, if there is one.
     pub fn pop(&mut self) -> Option<(FrameRecord, F)> {
-        let mut tracked =
-            (self.has_ended || self.tracker.is_full()).then(|| self.tracker.pop())??;
+        let is_due = self.mode == Mode::Causal || self.has_ended || self.tracker.is_full();
+        let mut tracked = is_due.then(|| self.tracker.pop())??;
         let (model, picture, time) = (self.model, tracked.frame.picture(), tracked.frame.time());
         let mut sightings = std::mem::take(&mut tracked.sightings);
         let mut passed_over: Vec<u64> = sightings

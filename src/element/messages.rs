@@ -5,7 +5,7 @@ use std::time::Duration;
 use gstreamer as gst;
 use itertools::chain;
 
-use crate::export::frames::{NO_FACE, status};
+use crate::export::frames::{NO_FACE, PLACEMENT, status};
 use crate::jpml::Measures;
 use crate::{Actions, Face, Label, Output};
 
@@ -80,17 +80,18 @@ fn with_face(message: Builder, face: &Face) -> Builder {
     let mut message = message
         .field("face", face.number)
         .field("status", status)
-        .field_if_some("reason", reason);
-    for (name, value) in [
-        ("confidence", face.confidence),
-        ("x", bounds.x),
-        ("y", bounds.y),
-        ("width", bounds.width),
-        ("height", bounds.height),
-        ("yaw", pose.yaw),
-        ("pitch", pose.pitch),
-        ("roll", pose.roll),
-    ] {
+        .field_if_some("reason", reason)
+        .field("confidence", f64::from(face.confidence));
+    let placement = [
+        bounds.x,
+        bounds.y,
+        bounds.width,
+        bounds.height,
+        pose.yaw,
+        pose.pitch,
+        pose.roll,
+    ];
+    for (name, value) in PLACEMENT.into_iter().zip(placement) {
         message = message.field(name, f64::from(value));
     }
     face.actions.iter().fold(message, with_actions)

@@ -19,7 +19,7 @@ pub const NO_FACE: &str = "no_face";
 
 const FIRST_FACE_COLUMNS: [&str; 4] = ["face", "status", "reason", "confidence"];
 /// The names of the values of [`placement`].
-pub(super) const PLACEMENT: [&str; 7] = ["x", "y", "width", "height", "yaw", "pitch", "roll"];
+pub const PLACEMENT: [&str; 7] = ["x", "y", "width", "height", "yaw", "pitch", "roll"];
 
 /// A face's box in pixels and its pose in degrees, as every output gives them.
 pub fn placement(face: &FaceRecord) -> [f32; 7] {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 
 use crate::common::*;
-use crate::{FAST, call, folder_with};
+use crate::{FAST, assert_failed, call, folder_with};
 
 #[test]
 fn an_oversized_raw_video_is_refused() {
@@ -14,11 +14,7 @@ fn an_oversized_raw_video_is_refused() {
         .unwrap();
     file.set_len(1 << 20).unwrap();
     let refused = outcome(&mut call(home.path(), "analyze huge.y4m -o out"));
-    assert!(
-        refused.code == 1 && refused.stderr.contains("16000x16000; the limit"),
-        "{}",
-        refused.stderr
-    );
+    assert_failed(&refused, "16000x16000; the limit");
 }
 
 #[test]
@@ -31,11 +27,7 @@ fn a_crowd_is_refused_unless_faces_are_chosen() {
         &home.path().join("crowd.mp4"),
     );
     let refused = outcome(&mut call(home.path(), "analyze crowd.mp4 -o out"));
-    assert!(
-        refused.code == 1 && refused.stderr.contains("more than 255 faces"),
-        "{}",
-        refused.stderr
-    );
+    assert_failed(&refused, "more than 255 faces");
     succeed(&mut call(
         home.path(),
         "analyze crowd.mp4 -o few --max-faces 3",

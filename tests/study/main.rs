@@ -24,6 +24,15 @@ fn call(folder: &Path, arguments: &str) -> Command {
     command
 }
 
+#[track_caller]
+fn assert_failed(outcome: &common::Outcome, cause: &str) {
+    assert!(
+        outcome.code == 1 && outcome.stderr.contains(cause),
+        "{}",
+        outcome.stderr
+    );
+}
+
 /// A folder with the sample under each of these names.
 fn folder_with(names: &[&str]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::common::*;
-use crate::{FAST, call, folder_with};
+use crate::{FAST, assert_failed, call, folder_with};
 
 pub fn assert_times(times: &[f64], video: &Path) {
     let probed = probed_times(video);
@@ -157,11 +157,7 @@ fn frames_lost_midway_are_reported() {
     )
     .unwrap();
     let refused = outcome(&mut call(home.path(), "evaluate labels.csv"));
-    assert!(
-        refused.code == 1 && refused.stderr.contains("no longer match the labels"),
-        "{}",
-        refused.stderr
-    );
+    assert_failed(&refused, "no longer match the labels");
 }
 
 #[test]
@@ -176,11 +172,7 @@ fn a_renamed_playlist_opens_no_connection() {
     );
     fs::write(home.path().join("list.mp4"), list).unwrap();
     let result = outcome(&mut call(home.path(), "analyze list.mp4 -o out"));
-    assert!(
-        result.code == 1 && result.stderr.contains("playlist"),
-        "{}",
-        result.stderr
-    );
+    assert_failed(&result, "playlist");
     server.set_nonblocking(true).unwrap();
     assert!(server.accept().is_err());
 }

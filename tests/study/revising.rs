@@ -6,7 +6,7 @@ use facstream::export::scores::{ScoreReader, ScoreWriter};
 use serde_json::{Value, json};
 
 use crate::common::*;
-use crate::{TEXT_EXPORTS, call, contents, folder_with};
+use crate::{TEXT_EXPORTS, assert_failed, call, contents, folder_with};
 
 #[test]
 fn unchanged_settings_give_the_same_bytes_without_the_video() {
@@ -201,11 +201,7 @@ fn a_run_agrees_wholly_with_its_own_exports_as_codings() {
         home,
         "evaluate plain/pair --coding out/pair/events.eaf --face 0",
     ));
-    assert!(
-        refused.code == 1 && refused.stderr.contains("no face named Ann, Bo@home"),
-        "{}",
-        refused.stderr
-    );
+    assert_failed(&refused, "no face named Ann, Bo@home");
 }
 
 #[test]
