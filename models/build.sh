@@ -4,7 +4,8 @@
 #     models/build.sh [STEP...]
 #
 # The steps are tracker, actions and sample; by default the first two run. Each replaces its file in
-# the checkout. The teacher's labels are kept in target/recipe.
+# the checkout. The teacher's labels are kept in target/recipe. From nothing, the two take about
+# 25 minutes on two cores.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 data=${FACSTREAM_DATA:-../shared/data}

@@ -2,25 +2,30 @@
 
     teacher.py DATA_DIR PHOTOS_DIR OUT.npz
 
-The arrays follow the rows of DATA_DIR/fairface/labels.csv. A photo with no face found has NaN.
-`points` is 478 x (x, y, depth) in pixels with the first pixel's centre at (0, 0), `blendshapes` is
-in the teacher's own order, and `rotation` is its 3 x 3 head rotation (y up, z towards the camera).
+Each photo is shown twice, as it is and mirrored, because the mean of the two answers is less noisy.
+The arrays' first axis is that view, and their second follows the rows of DATA_DIR/fairface/labels.csv.
+A view with no face found has NaN. `points` is 478 x (x, y, depth) in the view's pixels with the first
+pixel's centre at (0, 0), `blendshapes` is in the teacher's own order, and `rotation` is its 3 x 3 head
+rotation (y up, z towards the camera).
 """
 
 import csv
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import mediapipe as mp
 import numpy as np
 from mediapipe.tasks.python import BaseOptions, vision
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 # The crops are so tight that the teacher's detector needs a border around them.
 BORDER = 48
 
 
-def label(data: Path, photos: Path, out: Path) -> None:
+def label(data: Path, photos: Path, mirrored: bool) -> tuple[NDArray[np.float32], ...]:
     with (data / "fairface" / "labels.csv").open(newline="") as table:
         names = [row["file"] for row in csv.DictReader(table)]
     points = np.full((len(names), 478, 3), np.nan, np.float32)
@@ -34,7 +39,8 @@ def label(data: Path, photos: Path, out: Path) -> None:
     with vision.FaceLandmarker.create_from_options(options) as teacher:
         for row, name in enumerate(names):
             photo = ImageOps.expand(Image.open(photos / name).convert("RGB"), BORDER)
-            found = teacher.detect(mp.Image(mp.ImageFormat.SRGB, np.asarray(photo)))
+            view = ImageOps.mirror(photo) if mirrored else photo
+            found = teacher.detect(mp.Image(mp.ImageFormat.SRGB, np.asarray(view)))
             if not found.face_landmarks:
                 continue
             unit = np.array([(point.x, point.y, point.z) for point in found.face_landmarks[0]])
@@ -42,8 +48,15 @@ def label(data: Path, photos: Path, out: Path) -> None:
             points[row] = unit * (photo.width, photo.height, photo.width) - (origin, origin, 0)
             blendshapes[row] = [shape.score for shape in found.face_blendshapes[0]]
             rotation[row] = found.facial_transformation_matrixes[0][:3, :3]
+    return points, blendshapes, rotation
+
+
+def label_both_views(data: Path, photos: Path, out: Path) -> None:
+    with ProcessPoolExecutor(2) as workers:
+        views = workers.map(partial(label, data, photos), [False, True])
+        points, blendshapes, rotation = map(np.stack, zip(*views, strict=True))
     np.savez(out, points=points, blendshapes=blendshapes, rotation=rotation)
 
 
 if __name__ == "__main__":
-    label(*map(Path, sys.argv[1:]))
+    label_both_views(*map(Path, sys.argv[1:]))

@@ -11,10 +11,17 @@ use serde::{Deserialize, Serialize};
 pub struct Au(pub u8);
 
 impl Au {
+    /// Parted lips.
+    pub const LIPS_PART: Self = Self(25);
     /// Eyes closed.
     pub const EYES_CLOSED: Self = Self(43);
     /// A blink, which is told from [`Self::EYES_CLOSED`] by duration alone.
     pub const BLINK: Self = Self(45);
+
+    /// Whether it is the jaw drop or the mouth stretch.
+    pub(crate) fn opens_jaw(self) -> bool {
+        matches!(self.0, 26 | 27)
+    }
 
     /// Whether the AU moves the brows, lids or eyes.
     pub fn is_upper_face(self) -> bool {

@@ -55,16 +55,17 @@ impl<'a> Cast<'a> {
         Puppet::new(self.rig, photo, chance)
     }
 
-    /// A face for the tracker to learn from.
+    /// A face for the tracker to learn from. Puppets and extremes come from few photos, so more of
+    /// them would teach it those photos' label noise.
     pub fn portrait(&self, chance: &mut Chance) -> Cow<'a, Portrait> {
-        if chance.happens(0.18) {
+        if chance.happens(0.08) {
             let mut act = Act::random(chance);
             if chance.happens(0.3) {
                 act.levels[27] = chance.between(0.5, 5.0);
             }
             return Cow::Owned(self.puppet(chance).perform(&act, glance(chance)).0);
         }
-        let photo = if chance.happens(0.12) {
+        let photo = if chance.happens(0.09) {
             *chance.pick(&self.extremes)
         } else {
             chance.pick(self.photos)

@@ -9,7 +9,7 @@ use facstream::face::shape::{LANDMARKS, Shape};
 use glam::{Mat3, Vec2, Vec3};
 use image::GrayImage;
 use itertools::Itertools;
-use ndarray::{Array2, Array3};
+use ndarray::{Array3, Array4, Axis, s};
 use ndarray_npy::NpzReader;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -50,7 +50,7 @@ pub struct Entry {
     pub race: String,
 }
 
-/// A photo in which the teacher found a face.
+/// A photo in which the teacher found a face, mirrored or not.
 pub struct Photo {
     pub entry: Entry,
     pub portrait: Portrait,
@@ -58,6 +58,7 @@ pub struct Photo {
     pub depth: [f32; LANDMARKS],
     /// The centres of the irises, the one on the picture's left first.
     pub irises: [Vec2; 2],
+    /// The mean over the photo and its mirror image, so left and right are mixed.
     pub blendshapes: Vec<f32>,
     pub seen: Seen,
 }
@@ -74,9 +75,9 @@ pub fn load(data: &Path, work: &Path, split: &str) -> Result<Vec<Photo>> {
         .collect::<Result<_, _>>()?;
     let mut teacher =
         NpzReader::new(File::open(work.join("teacher.npz")).context("the teacher has not run")?)?;
-    let points: Array3<f32> = teacher.by_name("points")?;
-    let blendshapes: Array2<f32> = teacher.by_name("blendshapes")?;
-    let rotations: Array3<f32> = teacher.by_name("rotation")?;
+    let points: Array4<f32> = teacher.by_name("points")?;
+    let blendshapes: Array3<f32> = teacher.by_name("blendshapes")?;
+    let rotations: Array4<f32> = teacher.by_name("rotation")?;
     let flip = Mat3::from_diagonal(Vec3::new(1.0, -1.0, -1.0));
     let mut sheets = sheets::load()?;
     let answers: Vec<Seen> = entries
@@ -85,25 +86,40 @@ pub fn load(data: &Path, work: &Path, split: &str) -> Result<Vec<Photo>> {
         .collect();
     (entries.into_par_iter().zip(answers).enumerate())
         .filter(|(row, (entry, _))| {
-            entry.file.starts_with(split) && points[[*row, 0, 0]].is_finite()
+            entry.file.starts_with(split) && points.slice(s![.., *row, 0, 0]).sum().is_finite()
         })
         .map(|(row, (entry, seen))| {
-            let column = |column| {
-                Vec3::from_array([0, 1, 2].map(|line| rotations[[row, line, column]])).normalize()
+            let image = image::open(work.join("fairface").join(&entry.file))?.into_luma8();
+            let seen_in = |view, point| {
+                Vec3::from_array([0, 1, 2].map(|axis| points[[view, row, point, axis]]))
+                    + Vec3::new(0.5, 0.5, 0.0)
             };
-            let point = |point| Vec2::new(points[[row, point, 0]], points[[row, point, 1]]) + 0.5;
+            // The mean of a point in the photo and its twin in the mirrored view.
+            let both = |point, twin| {
+                let twin = seen_in(1, twin);
+                seen_in(0, point).midpoint(twin.with_x(image.width() as f32 - twin.x))
+            };
+            let landmarks: [Vec3; LANDMARKS] = std::array::from_fn(|landmark| {
+                both(TEACHER_POINTS[landmark], TEACHER_POINTS[TWINS[landmark]])
+            });
+            let [left, right] = TEACHER_IRISES;
+            let irises = [both(left, right), both(right, left)].map(Vec3::truncate);
+            let column = |column| {
+                Vec3::from_array([0, 1, 2].map(|line| rotations[[0, row, line, column]]))
+                    .normalize()
+            };
             let portrait = Portrait {
-                image: image::open(work.join("fairface").join(&entry.file))?.into_luma8(),
-                shape: Shape(TEACHER_POINTS.map(point)),
+                image,
+                shape: Shape(landmarks.map(Vec3::truncate)),
                 pose: Pose::of(flip * Mat3::from_cols(column(0), column(1), column(2)) * flip),
             };
-            let depth = TEACHER_POINTS.map(|point| points[[row, point, 2]]);
+            let views = blendshapes.index_axis(Axis(1), row);
             Ok(Photo {
                 entry,
                 portrait,
-                depth,
-                irises: TEACHER_IRISES.map(point),
-                blendshapes: blendshapes.row(row).to_vec(),
+                depth: landmarks.map(|point| point.z),
+                irises,
+                blendshapes: views.mean_axis(Axis(0)).expect("there are views").to_vec(),
                 seen,
             })
         })

@@ -54,6 +54,11 @@ impl Aligner {
         &self.stages[0].layout.reference
     }
 
+    /// Pixels per face unit in the last and finest stage.
+    pub fn resolution(&self) -> f32 {
+        self.stages[self.stages.len() - 1].layout.resolution
+    }
+
     /// The map from face units to the picture that `shape` lies in.
     pub fn placement(&self, shape: &Shape) -> Affine2 {
         self.reference().similarity_to(shape)

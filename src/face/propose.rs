@@ -33,9 +33,9 @@ pub const STRIDE: f32 = STEP as f32 / RESOLUTION;
 pub const WINDOW: usize = CELLS * CELLS * DIRECTIONS;
 /// Linear filters.
 pub const FILTERS: usize = 3;
-/// Vectors of windows that are filtered at once, and the most windows that this makes.
-const VECTORS: usize = 2;
-const LANES: usize = VECTORS * 16;
+/// Rows of windows that are filtered at once, and the most windows of a row in one vector.
+const ROWS: usize = 2;
+const LANES: usize = 32;
 /// Windows per side of a tile, which keeps the buffers within the second-level cache.
 const TILE: usize = 128;
 /// Gradients below this, in grey levels per two pixels, are mostly noise.
@@ -58,13 +58,14 @@ pub enum Sieve {
     Coarse,
 }
 
-/// The linear filters.
+/// The linear filters. They work in 16 bits that wrap around, so they are scaled to keep the distance
+/// of a sum from its threshold within that range.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filters {
     /// Per feature, its weight in each filter.
-    pub weights: Vec<[f32; FILTERS]>,
+    pub weights: Vec<[i16; FILTERS]>,
     /// A window passes if any filter reaches its threshold. There is a set for each [`Sieve`].
-    pub thresholds: [[f32; FILTERS]; 2],
+    pub thresholds: [[i16; FILTERS]; 2],
 }
 
 /// The filters and the perceptron behind them.
@@ -144,8 +145,8 @@ impl Filters {
 /// Runs the filters over a tile, and gives the column and row of each window that passes.
 /// The compiler does not keep these sums in registers by itself, so the vectors are spelled out.
 struct Filtering<'a> {
-    weights: &'a [[f32; FILTERS]],
-    thresholds: [f32; FILTERS],
+    weights: &'a [[i16; FILTERS]],
+    thresholds: [i16; FILTERS],
     cells: &'a Cells,
     windows: [usize; 2],
 }
@@ -161,39 +162,36 @@ impl WithSimd for Filtering<'_> {
             cells,
             windows: [across, down],
         } = self;
-        let lanes = VECTORS * S::F32_LANES;
+        // Spreading 32 bits over a vector is a plain load, and 16 bits is not.
+        let twice = |weight: i16| u32::from(weight as u16) * 0x1_0001;
+        let weights: Vec<[u32; FILTERS]> =
+            weights.iter().map(|weights| weights.map(twice)).collect();
+        let spread = |twice: u32| -> S::i16s { bytemuck::cast_slice(&[simd.splat_u32s(twice)])[0] };
+        let (lanes, row) = (S::I16_LANES, DIRECTIONS * cells.run);
         let mut passed = Vec::new();
-        for y in 0..down {
+        for y in (0..down).step_by(ROWS) {
             for x in (0..across).step_by(lanes) {
                 let values = &cells.values[cells.index(x, y)..];
-                let mut sums = [[simd.splat_f32s(0.0); VECTORS]; FILTERS];
-                for (&offset, weights) in cells.offsets.iter().zip(weights) {
-                    let (values, _) = S::as_simd_f32s(&values[offset..offset + lanes]);
-                    for (sums, &weight) in sums.iter_mut().zip(weights) {
-                        for (sum, &values) in sums.iter_mut().zip(values) {
-                            *sum =
-                                simd.add_f32s(*sum, simd.mul_f32s(values, simd.splat_f32s(weight)));
+                let mut margins =
+                    [thresholds.map(|threshold| simd.splat_i16s(threshold.wrapping_neg())); ROWS];
+                for (&offset, weights) in cells.offsets.iter().zip(&weights) {
+                    for (below, margins) in margins.iter_mut().enumerate() {
+                        let start = offset + below * row;
+                        let values = S::as_simd_i16s(&values[start..start + lanes]).0[0];
+                        for (margin, &weight) in margins.iter_mut().zip(weights) {
+                            *margin = simd.add_i16s(*margin, simd.mul_i16s(values, spread(weight)));
                         }
                     }
                 }
-                let mut margins = [simd.splat_f32s(f32::MIN); VECTORS];
-                for (sums, &threshold) in sums.iter().zip(&thresholds) {
-                    for (margin, &sum) in margins.iter_mut().zip(sums) {
-                        *margin =
-                            simd.max_f32s(*margin, simd.sub_f32s(sum, simd.splat_f32s(threshold)));
-                    }
+                let mut best = [simd.splat_i16s(0); ROWS];
+                for (best, &[left, frontal, right]) in best.iter_mut().zip(&margins) {
+                    *best = simd.max_i16s(simd.max_i16s(left, frontal), right);
                 }
-                if simd.reduce_max_f32s(
-                    margins
-                        .into_iter()
-                        .fold(margins[0], |most, margin| simd.max_f32s(most, margin)),
-                ) < 0.0
+                for (y, best) in (y..down).zip(bytemuck::cast_slice::<_, i16>(&best).chunks(lanes))
                 {
-                    continue;
-                }
-                for (x, &margin) in (x..across).zip(bytemuck::cast_slice::<_, f32>(&margins)) {
-                    if margin >= 0.0 {
-                        passed.push((x, y));
+                    if best.iter().fold(-1, |signs, margin| signs & margin) >= 0 {
+                        let passing = (x..across).zip(best).filter(|(_, margin)| **margin >= 0);
+                        passed.extend(passing.map(|(x, _)| (x, y)));
                     }
                 }
             }
@@ -209,12 +207,12 @@ pub fn window(picture: &Picture, placement: Affine2) -> [u8; WINDOW] {
 
 thread_local! {
     // The buffer of the last cells. Mapping a fresh one for each tile cost as much as filtering it.
-    static SPARE: Cell<Vec<f32>> = const { Cell::new(Vec::new()) };
+    static SPARE: Cell<Vec<i16>> = const { Cell::new(Vec::new()) };
 }
 
 /// Normalised cells, 0 to 255: for each row of nodes, one run per direction.
 struct Cells {
-    values: Vec<f32>,
+    values: Vec<i16>,
     run: usize,
     /// Where each of a window's features lies, from its first.
     offsets: [usize; WINDOW],
@@ -247,42 +245,36 @@ impl Cells {
         let [across, down] = planes.size();
         let (inner, run) = (across - 2 * SPACING, across + LANES);
         let mut values = SPARE.take();
-        values.resize(values.len().max(down * DIRECTIONS * run), 0.0);
-        let mut energy = vec![0.0f32; across * down];
-        for (y, (row, energy)) in izip!(
-            values.chunks_exact_mut(DIRECTIONS * run),
-            energy.chunks_exact_mut(across)
-        )
-        .enumerate()
-        {
-            for (x, (cell, energy)) in planes.row(y).iter().zip(energy).enumerate() {
-                // Summing in turn keeps this a plain loop; vectorised, it becomes slow gathers.
-                for (direction, value) in cell.iter().enumerate() {
-                    row[direction * run + x] = *value;
-                    *energy += value;
-                }
+        values.resize(values.len().max(down * DIRECTIONS * run), 0);
+        // A ring of the rows that wait for their lower neighbours, a run per direction.
+        let mut waiting = vec![0.0f32; (SPACING + 1) * DIRECTIONS * run];
+        let slot = |y: usize| y % (SPACING + 1) * DIRECTIONS * run;
+        let (mut energy, mut gains) = (vec![0.0f32; across], vec![0.0f32; inner]);
+        // The energy of three neighbours in a row.
+        let mut threes = vec![0.0f32; inner * down];
+        for y in 0..down {
+            let row = &mut waiting[slot(y)..][..DIRECTIONS * run];
+            separate(planes.row(y), row, &mut energy);
+            let beside = izip!(&energy, &energy[SPACING..], &energy[2 * SPACING..]);
+            for (three, (left, middle, right)) in threes[y * inner..].iter_mut().zip(beside) {
+                *three = left + middle + right;
             }
-        }
-        let mut gains = vec![0.0f32; inner];
-        for y in SPACING..down - SPACING {
-            gains.fill(0.0);
-            for neighbour in 0..9 {
-                let start =
-                    (y + neighbour / 3 * SPACING - SPACING) * across + neighbour % 3 * SPACING;
-                for (sum, energy) in gains.iter_mut().zip(&energy[start..]) {
-                    *sum += energy;
-                }
+            let Some(top) = y.checked_sub(2 * SPACING) else {
+                continue;
+            };
+            let [above, level, below] = [top, top + SPACING, y].map(|y| &threes[y * inner..]);
+            for (gain, above, level, below) in izip!(&mut gains, above, level, below) {
+                *gain = 255.0 * 255.0 / ((above + level + below) * (1.0 / 9.0) + NOISE);
             }
-            for gain in &mut gains {
-                *gain = 255.0 * 255.0 / (*gain / 9.0 + NOISE);
-            }
-            for run in values[y * DIRECTIONS * run..]
-                .chunks_exact_mut(run)
+            let y = top + SPACING;
+            let runs = values[y * DIRECTIONS * run..].chunks_exact_mut(run);
+            for (out, run) in runs
+                .zip(waiting[slot(y)..].chunks_exact(run))
                 .take(DIRECTIONS)
             {
-                for (value, gain) in run[SPACING..].iter_mut().zip(&gains) {
-                    let root = (*value * gain).sqrt();
-                    *value = if root < 255.0 { root } else { 255.0 };
+                for (out, value, gain) in izip!(&mut out[SPACING..], &run[SPACING..], &gains) {
+                    let root = (value * gain).sqrt();
+                    *out = low_byte(if root < 255.0 { root } else { 255.0 }).into();
                 }
             }
         }
@@ -304,6 +296,56 @@ impl Cells {
 
     fn window(&self, x: usize, y: usize) -> [u8; WINDOW] {
         let values = &self.values[self.index(x, y)..];
-        self.offsets.map(|offset| low_byte(values[offset]))
+        self.offsets.map(|offset| values[offset] as u8)
+    }
+}
+
+/// Sorts a row of cells into a run per direction, and sums each cell.
+#[inline(always)]
+fn separate(cells: &[[f32; DIRECTIONS]], runs: &mut [f32], energy: &mut [f32]) {
+    let mut runs = runs.chunks_exact_mut(runs.len() / DIRECTIONS);
+    let runs: [&mut [f32]; DIRECTIONS] =
+        std::array::from_fn(|_| &mut runs.next().expect("there is a run each")[..cells.len()]);
+    let energy = &mut energy[..cells.len()];
+    for (x, cell) in cells.iter().enumerate() {
+        let mut sum = 0.0;
+        for direction in 0..DIRECTIONS {
+            runs[direction][x] = cell[direction];
+            sum += cell[direction];
+        }
+        energy[x] = sum;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{GrayImage, Luma};
+    use itertools::{Itertools, iproduct};
+    use proptest::prelude::*;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(16))]
+
+        #[test]
+        fn the_windows_that_pass_are_those_of_a_plain_sum(seed: u64, across in 1usize..70, down in 1usize..6) {
+            let mut rng = rand_pcg::Pcg64::seed_from_u64(seed);
+            let image = GrayImage::from_fn(200, 60, |_, _| Luma([rng.random()]));
+            let placement = Affine2::from_scale_angle_translation(Vec2::splat(RESOLUTION), 0.0, Vec2::splat(20.0));
+            let cells = Cells::under(&Picture::from_gray(&image).unwrap(), placement, [across, down]);
+            let weights: Vec<[i16; FILTERS]> = (0..WINDOW).map(|_| [(); FILTERS].map(|()| rng.random_range(-9..20))).collect();
+            let sums = |x, y| [0, 1, 2].map(|filter| {
+                cells.window(x, y).iter().zip(&weights).map(|(&value, weights)| i32::from(value) * i32::from(weights[filter])).sum::<i32>()
+            });
+            // These sums are far beyond 16 bits, but their distances from the thresholds are not.
+            let thresholds = sums(0, 0);
+            let plain = iproduct!(0..across, 0..down).filter(|&(x, y)| izip!(sums(x, y), thresholds).any(|(sum, least)| sum >= least)).collect_vec();
+            let filtering = || Filtering { weights: &weights, thresholds: thresholds.map(|least| least as i16), cells: &cells, windows: [across, down] };
+            for passed in [pulp::Arch::new().dispatch(filtering()), pulp::Arch::Scalar.dispatch(filtering())] {
+                prop_assert_eq!(&passed.into_iter().sorted().collect_vec(), &plain);
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Finds new faces: the proposer scans, the aligner fits, and the inspector or dlib decides.
 
+use std::iter::successors;
+
 use glam::{Affine2, Vec2};
 
 use super::confirm;
@@ -13,8 +15,10 @@ use crate::picture::Picture;
 pub const MAX_FACES: usize = 255;
 /// A frontal face's width in face units.
 const FACE_WIDTH: f32 = 2.3;
-/// Three sizes are scanned per doubling.
+const SIZES_PER_OCTAVE: usize = 3;
 const SIZE_STEP: f32 = 1.259_921;
+/// A picture is reduced until the narrowest face is about this wide, which is still finer than the scan.
+const PIXELS_PER_FACE: f32 = 32.0;
 /// The proposer tolerates about half this roll, so scans this far apart leave no hole.
 const ROLL_STEP: f32 = 0.6;
 /// Log odds from the inspector above which a fit is a face, and below which it is none.
@@ -48,11 +52,15 @@ impl Search {
     pub fn run(&self, model: &FaceModel, picture: &Picture, known: &[Rect]) -> Vec<Fit> {
         let _span = tracing::debug_span!("search").entered();
         let thorough = matches!(self.effort, Effort::Thorough);
-        let mut proposals = self.propose(
-            model,
-            picture,
-            if thorough { Sieve::Coarse } else { Sieve::Fine },
-        );
+        let sieve = if thorough { Sieve::Coarse } else { Sieve::Fine };
+        let mut proposals = Vec::new();
+        let narrowest = self.min_width * SIZE_STEP.sqrt();
+        let widths: Vec<f32> = successors(Some(narrowest), |width| Some(width * SIZE_STEP))
+            .take_while(|&width| width < 1.2 * picture.size().min_element())
+            .collect();
+        if self.region.area() > 0.0 {
+            self.propose(model, picture, &widths, sieve, &mut proposals);
+        }
         proposals.sort_by(|one, other| other.score.total_cmp(&one.score));
         let placements = proposals.iter().map(|proposal| proposal.placement);
         let found = verify(
@@ -81,39 +89,62 @@ impl Search {
         found
     }
 
-    fn propose(&self, model: &FaceModel, picture: &Picture, sieve: Sieve) -> Vec<Proposal> {
-        let mut proposals = Vec::new();
-        let widths = std::iter::successors(Some(self.min_width * SIZE_STEP.sqrt()), |width| {
-            Some(width * SIZE_STEP)
-        });
-        for width in widths.take_while(|&width| width < 1.2 * picture.size().min_element()) {
-            let rolls: &[f32] = match self.effort {
-                Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
-                Effort::Quick { rolled_from, .. } if width < rolled_from * self.min_width => &[0.0],
-                Effort::Quick {
-                    clockwise: true, ..
-                } => &[0.0, ROLL_STEP],
-                Effort::Quick {
-                    clockwise: false, ..
-                } => &[0.0, -ROLL_STEP],
-            };
-            // A face with more than a quarter of its width out of the picture cannot be measured.
-            let centres = self
-                .region
-                .grown(width / 2.0)
-                .intersection(&Rect::of_size(picture.size()).grown(-width / 4.0));
-            for &roll in rolls.iter().filter(|_| centres.area() > 0.0) {
-                let basis = Affine2::from_scale_angle_translation(
-                    Vec2::splat(width / FACE_WIDTH),
-                    roll,
-                    Vec2::ZERO,
-                );
-                model
-                    .proposer
-                    .propose(picture, basis, centres, sieve, &mut proposals);
+    /// Scans the `widths`, an octave at a time, each in a picture that is reduced from the last one's.
+    fn propose(
+        &self,
+        model: &FaceModel,
+        picture: &Picture,
+        widths: &[f32],
+        sieve: Sieve,
+        proposals: &mut Vec<Proposal>,
+    ) {
+        let Some(&narrowest) = widths.first() else {
+            return;
+        };
+        let (octave, wider) = widths.split_at(widths.len().min(SIZES_PER_OCTAVE));
+        let pixel = narrowest / PIXELS_PER_FACE;
+        let whole = Affine2::from_scale(Vec2::splat(pixel));
+        picture.reduced(whole, picture.size() / pixel, |picture| {
+            for &width in octave {
+                self.propose_at(model, picture, width, sieve, proposals);
             }
+            self.propose(model, picture, wider, sieve, proposals);
+        });
+    }
+
+    fn propose_at(
+        &self,
+        model: &FaceModel,
+        picture: &Picture,
+        width: f32,
+        sieve: Sieve,
+        proposals: &mut Vec<Proposal>,
+    ) {
+        let rolls: &[f32] = match self.effort {
+            Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
+            Effort::Quick { rolled_from, .. } if width < rolled_from * self.min_width => &[0.0],
+            Effort::Quick {
+                clockwise: true, ..
+            } => &[0.0, ROLL_STEP],
+            Effort::Quick {
+                clockwise: false, ..
+            } => &[0.0, -ROLL_STEP],
+        };
+        // A face with more than a quarter of its width out of the picture cannot be measured.
+        let centres = self
+            .region
+            .grown(width / 2.0)
+            .intersection(&Rect::of_size(picture.size()).grown(-width / 4.0));
+        for &roll in rolls.iter().filter(|_| centres.area() > 0.0) {
+            let basis = Affine2::from_scale_angle_translation(
+                Vec2::splat(width / FACE_WIDTH),
+                roll,
+                Vec2::ZERO,
+            );
+            model
+                .proposer
+                .propose(picture, basis, centres, sieve, proposals);
         }
-        proposals
     }
 }
 

@@ -6,18 +6,20 @@ use glam::{Affine2, Vec2};
 
 use super::inspect::{Fit, Looks};
 use super::model::FaceModel;
-use super::reliability::Reason;
+use super::reliability::{CLEAR, Reason};
 use crate::picture::Picture;
 
 /// Below this likeness to the last clear frame, the fit has jumped to another person.
 const SAME_PERSON: f32 = 0.4;
+/// A face may come out from behind a cover with another expression. It needs only this likeness, if no
+/// frame in between was less like the one before it than `SMOOTH`, as a jump to someone else would be.
+const UNCOVERED: f32 = 0.25;
+const SMOOTH: f32 = 0.65;
 /// How long a lost fit is tried again at its last place.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// A fit that moved more face units than this, or has lower log odds, is run again from its result.
 const SETTLED: f32 = 0.2;
 const CONFIDENT: f32 = 2.0;
-/// Log odds of being covered, below which a face is surely clear.
-const CLEAR: f32 = -2.0;
 
 /// One face in one frame.
 #[derive(Clone, Debug)]
@@ -55,6 +57,8 @@ pub(super) struct Track {
     /// The latest sighting's likeness to those before it.
     pub continuity: f32,
     looks: Looks,
+    /// Whether the face is covered, and has changed smoothly since it last showed.
+    is_smoothly_covered: bool,
     velocity: Vec2,
     held_at: Duration,
 }
@@ -70,6 +74,7 @@ impl Track {
             looks: latest.fit.looks.clone(),
             latest,
             continuity: 1.0,
+            is_smoothly_covered: false,
             velocity: Vec2::ZERO,
             held_at: time,
         }
@@ -125,11 +130,18 @@ impl Track {
             "followed"
         );
         // A cover lowers the likeness too, but a face that has nothing in common is someone else's.
-        let least = if sighting.is_recognisable() {
-            SAME_PERSON
-        } else {
-            SAME_PERSON / 4.0
+        let is_smooth = self.latest.fit.looks.likeness(&sighting.fit.looks) >= SMOOTH;
+        let least = match (
+            sighting.is_recognisable(),
+            self.is_smoothly_covered && is_smooth,
+        ) {
+            (false, _) => SAME_PERSON / 4.0,
+            (true, true) => UNCOVERED,
+            (true, false) => SAME_PERSON,
         };
+        self.is_smoothly_covered = is_smooth
+            && sighting.unreliable == Some(Reason::Covered)
+            && (self.is_smoothly_covered || self.latest.is_recognisable());
         if !sighting.holds() || self.continuity < least {
             self.latest.unreliable = Some(Reason::LostFit);
             self.latest.fit.on_face = sighting.fit.on_face.min(0.0);

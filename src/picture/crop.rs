@@ -3,30 +3,41 @@
 //! The part is first averaged over whole-pixel boxes, so that shrinking does not alias, and then
 //! read bilinearly. Beyond the picture's edge, the edge is repeated.
 
+use std::cell::RefCell;
+
 use glam::{Affine2, Vec2};
 use itertools::izip;
 use ndarray::ArrayView2;
 
-use super::{Picture, Plane};
-use crate::simd::vectorised;
+use super::{Packing, Picture, Plane};
+use crate::simd::{low_byte, vectorised};
 
 /// The sides of box that have a loop of their own. The largest one's sum still fits 16 bits.
 const BOX_SIDES: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
+/// About this many pixels are resampled at once: enough for long loops, few enough for the first-level cache.
+const BAND: usize = 768;
 const FRACTION_BITS: u32 = 16;
 const ONE: f32 = (1 << FRACTION_BITS) as f32;
 
 /// The buffers that cropping reuses.
 #[derive(Default)]
 pub struct Cropper {
-    column_sums: Vec<u16>,
-    reduced: Vec<u16>,
+    boxes: Boxes,
     taps: Taps,
     pixels: Vec<f32>,
 }
 
-/// For one output row: where each pixel lies, and the two pairs of samples around it.
+#[derive(Default)]
+struct Boxes {
+    column_sums: Vec<u16>,
+    sums: Vec<u16>,
+}
+
+/// For a band of output rows: where each pixel lies, and the two pairs of samples around it.
 #[derive(Default)]
 struct Taps {
+    x: Vec<i32>,
+    y: Vec<i32>,
     index: Vec<u32>,
     above: Vec<u32>,
     below: Vec<u32>,
@@ -55,22 +66,91 @@ impl Cropper {
             to_stored,
             Vec2::new(width as f32, height as f32),
         );
-        let corner = Vec2::new(region.left as f32, region.top as f32);
-        let to_reduced = Affine2::from_translation(-corner - 0.5)
-            * Affine2::from_scale(Vec2::splat(1.0 / region.side as f32))
-            * to_stored;
-        self.pixels.resize(width * height, 0.0);
-        vectorised!({
-            self.reduce(&picture.luma, &region);
-            self.resample(&region, to_reduced, width);
+        let to_reduced = Affine2::from_translation(Vec2::splat(-0.5)) * region.map() * to_stored;
+        let pixels = grown(&mut self.pixels, width * height);
+        self.boxes.sum(&picture.luma, &region);
+        vectorised!(
+            self.taps
+                .resample(&self.boxes.sums, &region, to_reduced, width, pixels)
+        );
+        ArrayView2::from_shape((height, width), pixels).expect("the buffer was sized for the crop")
+    }
+}
+
+thread_local! {
+    // Mapping fresh memory for each picture would cost as much as filling it.
+    static SPARES: RefCell<Vec<(Boxes, Vec<u8>)>> = RefCell::default();
+}
+
+impl Picture<'_> {
+    /// Runs `read` on a copy of part of the picture, averaged over boxes no wider than a crop's pixels,
+    /// where `to_upright` maps a crop of `size` to that part. Upright coordinates stay as they are.
+    ///
+    /// Several crops of a large part cost far less from such a copy.
+    pub fn reduced<T>(
+        &self,
+        to_upright: Affine2,
+        size: Vec2,
+        read: impl FnOnce(&Picture) -> T,
+    ) -> T {
+        /// Rows that are summed at once.
+        const ROWS: usize = 16;
+
+        let region = Region::under(&self.luma, self.to_stored * to_upright, size);
+        let Region {
+            side,
+            width,
+            height,
+            ..
+        } = region;
+        if side == 1 {
+            return read(self);
+        }
+        let (mut boxes, mut buffer) = SPARES.with_borrow_mut(Vec::pop).unwrap_or_default();
+        let (samples, gain) = (
+            grown(&mut buffer, width * height),
+            1.0 / (side * side) as f32,
+        );
+        for (band, samples) in samples.chunks_mut(ROWS * width).enumerate() {
+            let band = Region {
+                top: region.top + band * ROWS,
+                height: samples.len() / width,
+                ..region
+            };
+            boxes.sum(&self.luma, &band);
+            vectorised!({
+                for (samples, sums) in samples.chunks_mut(width).zip(boxes.sums.chunks(width + 1)) {
+                    for (sample, &sum) in samples.iter_mut().zip(sums) {
+                        *sample = low_byte(gain * f32::from(sum));
+                    }
+                }
+            });
+        }
+        let result = read(&Picture {
+            luma: Plane::new(samples, [width, height], width, Packing::BYTES)
+                .expect("the buffer was sized for the plane"),
+            to_stored: region.map() * self.to_stored,
+            ..*self
         });
-        ArrayView2::from_shape((height, width), &self.pixels)
-            .expect("the buffer was sized for the crop")
+        SPARES.with_borrow_mut(|spares| spares.push((boxes, buffer)));
+        result
+    }
+}
+
+/// The first `length` values. The buffer never shrinks, since growing it again would clear it.
+fn grown<T: Copy + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    buffer.resize(buffer.len().max(length), T::default());
+    &mut buffer[..length]
+}
+
+impl Boxes {
+    /// Sums the region's boxes. A spare column and row keep bilinear taps of weight zero in bounds.
+    fn sum(&mut self, plane: &Plane, region: &Region) {
+        vectorised!(self.sum_rows(plane, region));
     }
 
-    /// Sums the region's boxes. A spare column and row keep bilinear taps of weight zero in bounds.
     #[inline(always)]
-    fn reduce(&mut self, plane: &Plane, region: &Region) {
+    fn sum_rows(&mut self, plane: &Plane, region: &Region) {
         let &Region {
             side,
             left,
@@ -83,9 +163,7 @@ impl Cropper {
             top * side..(top + height) * side,
         );
         self.column_sums.resize(width * side, 0);
-        self.reduced.resize((width + 1) * (height + 1), 0);
-        for (y, reduced) in self
-            .reduced
+        for (y, reduced) in grown(&mut self.sums, (width + 1) * (height + 1))
             .chunks_exact_mut(width + 1)
             .take(height)
             .enumerate()
@@ -112,50 +190,59 @@ impl Cropper {
             }
         }
     }
+}
 
+impl Taps {
     #[inline(always)]
-    fn resample(&mut self, region: &Region, to_reduced: Affine2, width: usize) {
+    fn resample(
+        &mut self,
+        sums: &[u16],
+        region: &Region,
+        to_reduced: Affine2,
+        width: usize,
+        pixels: &mut [f32],
+    ) {
         let stride = region.width + 1;
         let last = [region.width, region.height].map(|side| (side as i32 - 1) << FRACTION_BITS);
         let step = (to_reduced.matrix2.x_axis * ONE).round().as_ivec2();
         let gain = 1.0 / (region.side * region.side) as f32;
-        let bytes: &[u8] = bytemuck::cast_slice(&self.reduced);
-        let (lower, last_tap) = (2 * stride, bytes.len() - 2 * stride - 4);
-        let Taps {
-            index,
-            above,
-            below,
-        } = &mut self.taps;
-        for taps in [&mut *index, &mut *above, &mut *below] {
-            taps.resize(width, 0);
-        }
-        for (row, pixels) in self.pixels.chunks_exact_mut(width).enumerate() {
-            let start =
-                (to_reduced.transform_point2(Vec2::new(0.5, row as f32 + 0.5)) * ONE).as_ivec2();
-            let along = |start: i32, step: i32, last: i32, column: usize| {
-                start
-                    .wrapping_add(step.wrapping_mul(column as i32))
-                    .max(0)
-                    .min(last)
-            };
-            let position = |column| {
-                (
-                    along(start.x, step.x, last[0], column),
-                    along(start.y, step.y, last[1], column),
-                )
-            };
-            for (column, index) in index.iter_mut().enumerate() {
-                let (x, y) = position(column);
-                *index =
-                    2 * ((y >> FRACTION_BITS) as u32 * stride as u32 + (x >> FRACTION_BITS) as u32);
+        let bytes: &[u8] = bytemuck::cast_slice(sums);
+        let lower = 2 * stride as u32 as usize;
+        let rows = BAND.div_ceil(width);
+        for (band, pixels) in pixels.chunks_mut(rows * width).enumerate() {
+            let Taps {
+                x,
+                y,
+                index,
+                above,
+                below,
+            } = self.sized(pixels.len());
+            for (row, x, y) in izip!(band * rows.., x.chunks_mut(width), y.chunks_mut(width)) {
+                let start = to_reduced.transform_point2(Vec2::new(0.5, row as f32 + 0.5));
+                let mut at = (start * ONE).as_ivec2();
+                for (x, y) in x.iter_mut().zip(y) {
+                    (*x, *y) = (at.x, at.y);
+                    at = at.wrapping_add(step);
+                }
             }
-            for (&index, above, below) in izip!(&*index, &mut *above, &mut *below) {
-                // The minimum changes nothing, but spares the bounds checks.
-                let around = &bytes[(index as usize).min(last_tap)..][..lower + 4];
-                (*above, *below) = (pair(around, 0), pair(around, lower));
+            for (x, y, index) in izip!(&mut *x, &mut *y, &mut *index) {
+                (*x, *y) = ((*x).max(0).min(last[0]), (*y).max(0).min(last[1]));
+                *index = 2
+                    * ((*y >> FRACTION_BITS) as u32 * stride as u32 + (*x >> FRACTION_BITS) as u32);
             }
-            for (column, (pixel, &above, &below)) in izip!(pixels, &*above, &*below).enumerate() {
-                let (x, y) = position(column);
+            // The one loop that cannot be vectorised, so it is unrolled.
+            let fours = izip!(
+                index.as_chunks::<4>().0,
+                above.as_chunks_mut::<4>().0,
+                below.as_chunks_mut::<4>().0
+            );
+            for (index, above, below) in fours {
+                for (&index, above, below) in izip!(index, above, below) {
+                    let around = &bytes[index as usize..index as usize + lower + 4];
+                    (*above, *below) = (pair(around, 0), pair(around, lower));
+                }
+            }
+            for (pixel, &x, &y, &above, &below) in izip!(pixels, &*x, &*y, &*above, &*below) {
                 let fraction = |fixed: i32| (fixed & 0xffff) as f32 * (1.0 / ONE);
                 let across = |pair: u32| {
                     lerp(
@@ -168,9 +255,27 @@ impl Cropper {
             }
         }
     }
+
+    /// Makes room for `pixels`, and for the rest of the last unrolled step.
+    fn sized(&mut self, pixels: usize) -> &mut Self {
+        let length = pixels.next_multiple_of(4);
+        for positions in [&mut self.x, &mut self.y] {
+            positions.resize(length, 0);
+        }
+        for samples in [&mut self.index, &mut self.above, &mut self.below] {
+            samples.resize(length, 0);
+        }
+        self
+    }
 }
 
 impl Region {
+    /// The map from the plane's coordinates to those of the boxes.
+    fn map(&self) -> Affine2 {
+        Affine2::from_translation(-Vec2::new(self.left as f32, self.top as f32))
+            * Affine2::from_scale(Vec2::splat(1.0 / self.side as f32))
+    }
+
     /// The boxes that a crop of `size` reads; at least one, even if the crop misses the plane.
     fn under(plane: &Plane, to_stored: Affine2, size: Vec2) -> Self {
         let shrink = to_stored.matrix2.determinant().abs().sqrt();
@@ -229,6 +334,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::picture::Orientation;
 
     proptest! {
         #![proptest_config(crate::seeded(64))]
@@ -245,6 +351,16 @@ mod tests {
                 let at = map.transform_point2(Vec2::new(x as f32, y as f32) + 0.5) - 0.5;
                 prop_assert!((value - at.element_sum()).abs() < 0.01);
             }
+        }
+
+        #[test]
+        fn a_reduced_part_keeps_its_coordinates(shrink in 1f32..5.0, quarter_turns in 0u8..4, mirrored: bool) {
+            let image = GrayImage::from_fn(128, 117, |x, y| Luma([(x + y) as u8]));
+            let picture = Picture::from_gray(&image).unwrap().shown_as(Orientation { mirrored, quarter_turns }, 1.0);
+            let from = |corner: f32, scale: f32| Affine2::from_scale_angle_translation(Vec2::splat(scale), 0.0, Vec2::splat(corner));
+            let crop = |picture: &Picture| Cropper::default().crop(picture, from(40.0, 5.3), [7, 7]).to_owned();
+            let apart = crop(&picture) - picture.reduced(from(25.0, shrink), Vec2::splat(70.0 / shrink), crop);
+            prop_assert!(apart.iter().all(|apart| apart.abs() < 0.01), "{apart}");
         }
 
         #[test]

@@ -98,9 +98,8 @@ impl<'a> Plane<'a> {
         }
     }
 
-    /// The sample at a position given as shares of the width and height.
-    fn sample_at(&self, share: Vec2) -> u8 {
-        let at = share * self.size();
+    /// The sample nearest to a position.
+    fn sample_at(&self, at: Vec2) -> u8 {
         self.sample(
             (at.x as usize).min(self.width - 1),
             (at.y as usize).min(self.height - 1),
@@ -195,6 +194,8 @@ pub struct Picture<'a> {
     chroma: Option<[Plane<'a>; 2]>,
     size: Vec2,
     to_stored: Affine2,
+    /// Maps upright coordinates to shares of the stored width and height.
+    to_share: Affine2,
 }
 
 impl<'a> Picture<'a> {
@@ -205,6 +206,7 @@ impl<'a> Picture<'a> {
             chroma: None,
             size: luma.size(),
             to_stored: Affine2::IDENTITY,
+            to_share: Affine2::from_scale(luma.size().recip()),
         }
     }
 
@@ -237,6 +239,7 @@ impl<'a> Picture<'a> {
         Self {
             size,
             to_stored: to_upright.inverse(),
+            to_share: Affine2::from_scale(self.luma.size().recip()) * to_upright.inverse(),
             ..self
         }
     }
@@ -256,21 +259,18 @@ impl<'a> Picture<'a> {
         self.luma.stride * self.luma.height * 3 / 2
     }
 
-    fn share_of_stored(&self, upright: Vec2) -> Vec2 {
-        self.to_stored.transform_point2(upright) / self.luma.size()
-    }
-
     /// The luma of the pixel nearest to an upright position.
     pub fn luma_at(&self, upright: Vec2) -> u8 {
-        self.luma.sample_at(self.share_of_stored(upright))
+        self.luma
+            .sample_at(self.to_stored.transform_point2(upright))
     }
 
     /// Cb and Cr of the pixel nearest to an upright position; grey is zero.
     pub fn chroma_at(&self, upright: Vec2) -> Vec2 {
-        let share = self.share_of_stored(upright);
+        let share = self.to_share.transform_point2(upright);
         self.chroma.map_or(Vec2::ZERO, |planes| {
             planes
-                .map(|plane| f32::from(plane.sample_at(share)) - 128.0)
+                .map(|plane| f32::from(plane.sample_at(share * plane.size())) - 128.0)
                 .into()
         })
     }

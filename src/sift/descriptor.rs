@@ -100,19 +100,20 @@ fn read_cells(planes: &Planes, centre: Vec2) -> [f32; LENGTH] {
     cells
 }
 
-/// The Euclidean length, summed in lanes so that it vectorises.
+/// The Euclidean length, summed by halves so that it vectorises.
 #[inline(always)]
 fn length(values: &[f32; LENGTH]) -> f32 {
-    let mut lanes = [0.0; 16];
-    for chunk in values.as_chunks::<16>().0 {
-        for (lane, value) in lanes.iter_mut().zip(chunk) {
-            *lane += value * value;
-        }
+    let mut squares = [0.0; LENGTH / 2];
+    let (low, high) = values.split_at(LENGTH / 2);
+    for (sum, low, high) in itertools::izip!(&mut squares, low, high) {
+        *sum = low * low + high * high;
     }
-    for width in [8, 4, 2, 1] {
+    // Otherwise the compiler merges all these loops, and falls back on scalars.
+    let squares = std::hint::black_box(&mut squares);
+    for width in [32, 16, 8, 4, 2, 1] {
         for lane in 0..width {
-            lanes[lane] += lanes[lane + width];
+            squares[lane] += squares[lane + width];
         }
     }
-    lanes[0].sqrt()
+    squares[0].sqrt()
 }

@@ -7,17 +7,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
 use super::{Refined, Refiner};
 use crate::facs::Au;
 use crate::jpml::{Meaning, Measures, Neutral, Score};
+use crate::linear::logit;
 use crate::measure::{FaceRecord, FrameRecord};
 
 const BINS: usize = 24;
 /// The share of the time in which a score is taken to be below its neutral value.
-const QUANTILE: f32 = 0.25;
+const QUANTILE: f32 = 0.3;
+/// A fit with lower log odds than this is unsteady. Its scores lose `DOUBT` for each unit that it lacks.
+const SURE_FIT: f32 = 9.0;
+const DOUBT: f32 = 0.5;
 /// Older frames fade with this time constant, in seconds.
 const MEMORY: f32 = 120.0;
 /// What a frame counts for while a neighbouring AU is plainly present. An open mouth drives the score
@@ -129,9 +133,7 @@ impl<'a> Baselines<'a> {
                 .histograms
                 .entry(face.number)
                 .or_insert_with(|| vec![[0.0; BINS]; scores.len()]);
-            for (histogram, score, value) in
-                itertools::izip!(histograms, &self.meaning.scores, scores)
-            {
+            for (histogram, score, value) in izip!(histograms, &self.meaning.scores, scores) {
                 let Some(Neutral {
                     typical,
                     range: [below, above],
@@ -143,7 +145,11 @@ impl<'a> Baselines<'a> {
                 histogram
                     .iter_mut()
                     .for_each(|seconds| *seconds = *seconds * kept + 1e-12);
-                let place = ((value - typical - below) / (above - below)).clamp(0.0, 1.0);
+                // Someone who talks all the time never shows how their jaw rests.
+                let is_hidden = plain.contains(&Au::LIPS_PART)
+                    && matches!(score.measures, Measures::Au(au) if au.opens_jaw());
+                let departure = if is_hidden { 0.0 } else { value - typical };
+                let place = ((departure - below) / (above - below)).clamp(0.0, 1.0);
                 let is_busy = plain.iter().any(|&other| match score.measures {
                     Measures::Au(au) | Measures::Asymmetry(au) => {
                         other != au && other.is_upper_face() == au.is_upper_face()
@@ -156,16 +162,19 @@ impl<'a> Baselines<'a> {
         }
     }
 
-    /// Refines the scores of a person who has been observed, less their baseline.
-    pub fn refine(&self, refiner: &mut Refiner, scores: &[f32], person: u32) -> Refined {
+    /// Refines the `scores` of a face that has been observed, less its person's baseline.
+    pub fn refine(&self, refiner: &mut Refiner, scores: &[f32], face: &FaceRecord) -> Refined {
         // Unmixing would take a person's own features for echoes.
         if self.source == Baseline::Off {
             return refiner.refine(scores);
         }
-        let centred = scores
-            .iter()
-            .zip(self.offsets(person))
-            .map(|(score, offset)| score - offset);
+        let doubt = DOUBT * (SURE_FIT - logit(face.confidence)).clamp(0.0, SURE_FIT);
+        let centred = izip!(&self.meaning.scores, scores, self.offsets(face.number)).map(
+            |(score, value, offset)| match score.measures {
+                Measures::Asymmetry(_) => value - offset,
+                _ => value - offset - doubt,
+            },
+        );
         refiner.unmix_and_refine(centred.collect())
     }
 

@@ -11,7 +11,7 @@ use super::evidence::{ENOUGH, Evidence};
 use super::{Event, LONGEST_BLINK, Pace, Reading, Refiner};
 use crate::facs::{Au, Expression, Label};
 use crate::jpml::Meaning;
-use crate::measure::FrameRecord;
+use crate::measure::{FaceRecord, FrameRecord};
 
 /// The start or end of an event.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,8 +89,9 @@ impl<'a> CausalInterpreter<'a> {
         }
         self.ends_at = time + step;
         self.baselines.observe(record, step);
-        let mut read = |number: u32, scores: &[f32]| {
-            let refined = self.baselines.refine(&mut self.refiner, scores, number);
+        let mut read = |measured: &FaceRecord, scores: &[f32]| {
+            let number = measured.number;
+            let refined = self.baselines.refine(&mut self.refiner, scores, measured);
             let evidence = Evidence::of(meaning, &refined, step);
             let face = self.faces.entry(number).or_insert_with(|| Face {
                 aus: meaning.aus().map(|_| Channel::new(0, time)).collect(),
@@ -132,7 +133,7 @@ impl<'a> CausalInterpreter<'a> {
         record
             .faces
             .iter()
-            .map(|face| Some(read(face.number, face.scores.as_ref().ok()?)))
+            .map(|face| Some(read(face, face.scores.as_ref().ok()?)))
             .collect()
     }
 

@@ -244,9 +244,7 @@ impl<'a> Interpreter<'a> {
         } = &waiting;
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
-            let refined = self
-                .baselines
-                .refine(&mut self.refiner, scores, face.number);
+            let refined = self.baselines.refine(&mut self.refiner, scores, face);
             let lane = self
                 .lanes
                 .entry(face.number)

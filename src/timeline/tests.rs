@@ -303,6 +303,40 @@ fn a_score_that_another_au_drives_down_keeps_its_neutral() {
 }
 
 #[test]
+fn a_jaw_that_is_dropped_in_all_speech_is_not_the_neutral() {
+    let mut meaning = meaning();
+    for (score, au) in meaning.scores.iter_mut().zip([25, 26]) {
+        score.measures = Measures::Au(Au(au));
+    }
+    let jaw_events = |lips: f32| {
+        let records = records(30.0, 4.0, |_| Some(vec![lips, 2.0]));
+        let events = interpret(&meaning, Baseline::Estimated, &records).1;
+        events
+            .iter()
+            .filter(|event| event.label == Label::Au(Au(26)))
+            .count()
+    };
+    assert_eq!([STRONG, REST].map(jaw_events), [1, 0]);
+}
+
+#[test]
+fn a_doubtful_fit_must_show_more() {
+    let events = |confidence: f32, score: f32| {
+        let mut records = records(30.0, 4.0, |time| {
+            Some(vec![during(time, 1.0, 2.0).min(score), REST])
+        });
+        records
+            .iter_mut()
+            .for_each(|record| record.faces[0].confidence = confidence);
+        interpret(&meaning(), Baseline::Estimated, &records).1.len()
+    };
+    assert_eq!(
+        [events(1.0, 1.5), events(0.99, 1.5), events(0.99, STRONG)],
+        [1, 0, 1]
+    );
+}
+
+#[test]
 fn a_given_neutral_is_not_capped() {
     let (meaning, records) = (
         meaning(),

@@ -138,7 +138,7 @@ fn faces_are_counted_and_other_things_are_not() {
 #[ignore = "needs the reference data"]
 fn a_hand_over_the_face_gives_no_aus() {
     assert!(
-        clip("crying-laughing").frames[100..=130]
+        clip("crying-laughing").frames[100..=175]
             .iter()
             .all(|row| row["status"] == "unreliable" && row["AU12_p"].is_empty())
     );

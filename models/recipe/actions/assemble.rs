@@ -8,8 +8,10 @@ use itertools::Itertools;
 use ndarray::{Array1, Axis};
 
 use super::labels::Set;
+use super::trials::Trials;
 use super::weights::{Trained, measured};
 use super::{calibrate, expressions, timing, unmixing};
+use crate::acting::position;
 use crate::cast::Cast;
 
 /// `held_out` holds the faces of `cast`, which JPML did not learn from.
@@ -23,6 +25,7 @@ pub fn assemble(
     let Trained {
         layout,
         mut classifiers,
+        features: learned,
         mean,
     } = trained;
     let (measured, features) = (measured(), held_out.features(&layout));
@@ -70,12 +73,8 @@ pub fn assemble(
         .iter()
         .map(|&index| calibrate::scale(&meaning.scores[index], scores.column(index), held_out))
         .collect_vec();
-    let learned = classifiers.scores(training.features(&layout).view());
-    meaning.unmixer = Some(unmixing::train(
-        learned.view(),
-        &training.changes(),
-        scales.clone(),
-    ));
+    let learned = classifiers.scores(learned.view());
+    meaning.unmixer = Some(unmixing::train(learned.view(), training, scales.clone()));
 
     let scorer = Linear::quantise(
         classifiers.weights.view(),
@@ -88,7 +87,14 @@ pub fn assemble(
         scorer,
         meaning,
     };
-    model.meaning = timing::tune(&model, &scales, cast);
+    let jaw = aus[position(26)];
+    let drops_at = calibrate::onset(measured[jaw], scores.column(jaw), held_out);
+    model.meaning = timing::tune(
+        &model.meaning,
+        &scales,
+        drops_at,
+        &Trials::film(&model, cast),
+    );
     for index in aus {
         let score = &mut model.meaning.scores[index];
         score.intensity_slope = 4.0

@@ -7,11 +7,12 @@ use ndarray::{Array1, ArrayView1};
 
 use super::labels::{Set, Witness};
 
-/// The quantiles of resting faces' scores that cap a baseline.
-const NEUTRAL_RANGE: [f32; 2] = [0.06, 0.96];
 /// The share of resting faces that an AU may be flagged on in stills. A third of all photos show
 /// AU12 or AU25, so for those a miss is the likelier error, and they get the second share.
+/// A baseline is capped at the same score.
 const FLAGGED_AT_REST: [f32; 2] = [0.015, 0.04];
+/// The share of resting faces that score below the lowest baseline.
+const BELOW_BASELINES: f32 = 0.06;
 /// The share of the faces that show an AU which score below its intensity 5.
 const BELOW_STRONGEST: f32 = 0.995;
 
@@ -63,12 +64,13 @@ pub fn at_rest(measures: Measures, prior: f32, scores: ArrayView1<f32>, set: &Se
     let quantile = quantiles(resting.map(|(&score, _)| score));
     let typical = quantile(0.5);
     let is_common = matches!(measures, Measures::Au(au) if [12, 25].contains(&au.0));
+    let highest = quantile(1.0 - FLAGGED_AT_REST[usize::from(is_common)]);
     Score {
         // Tuning lowers the threshold, and keeps its sum with this margin.
-        still_margin: quantile(1.0 - FLAGGED_AT_REST[usize::from(is_common)]),
+        still_margin: highest,
         neutral: Some(Neutral {
             typical,
-            range: NEUTRAL_RANGE.map(|share| quantile(share) - typical),
+            range: [quantile(BELOW_BASELINES) - typical, highest - typical],
         }),
         ..Score::new(measures, prior)
     }
@@ -87,6 +89,14 @@ pub fn scale(score: &Score, scores: ArrayView1<f32>, set: &Set) -> Scale {
         rest: score.neutral.map_or(0.0, |neutral| neutral.typical),
         per_level: levels.dot(&Array1::from(scores)) / levels.dot(&levels),
     }
+}
+
+/// The median score of the photos in which an AU has just begun.
+pub fn onset(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> f32 {
+    let begun = labelled(measures, scores, set)
+        .into_iter()
+        .filter(|row| row.2 != Witness::Puppeteer && (0.8..1.2).contains(&row.1));
+    quantiles(begun.map(|row| row.0))(0.5)
 }
 
 /// The score that intensity 5 stands for. Real smiles go further than puppets do, and puppets

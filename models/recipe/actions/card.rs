@@ -5,8 +5,7 @@ use facstream::jpml::{Meaning, Model};
 use itertools::Itertools;
 
 use super::evidence::Evidence;
-
-use super::timing::{Outcome, RATES, Trials};
+use super::trials::{Outcome, RATES, Trials};
 use super::weights::WEAKLY_TAUGHT;
 use crate::cast::Cast;
 use crate::fairface::groups;
@@ -73,6 +72,7 @@ pub fn write(model: &Model, val: &Cast) -> String {
             onset_error,
             found,
             wrong,
+            ..
         } = trials.outcome(meaning, index);
         format!(
             "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.1}% |",
@@ -97,7 +97,7 @@ pub fn write(model: &Model, val: &Cast) -> String {
         ),
         (
             "{false events}",
-            format!("{:.2}", trials.false_events(&model.meaning)),
+            format!("{:.2}", trials.outcome(&model.meaning, 1).false_events),
         ),
     ];
     fillings.iter().fold(

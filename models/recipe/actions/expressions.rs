@@ -98,7 +98,7 @@ pub fn networks(ck: &LabelTable, photos: &[Photo]) -> Result<ExpressionNetworks>
     let rows = coded.chain(seen).collect();
     let softening = Softening {
         pseudo_count: 1.0,
-        flip: 0.1,
+        flip: 0.15,
         neutral_share: 0.125,
         equal_expressions: true,
     };

@@ -51,47 +51,49 @@ impl Set<'_> {
 
     /// Per example: an AU's level, a difference in levels, or 1 and 0 for an expression. NaN is unknown.
     pub fn labels(&self, measures: Measures) -> Vec<(f32, Witness)> {
+        let side = |au: Au| {
+            SIDED
+                .iter()
+                .position(|&sided| sided == au.0)
+                .expect("it is sided")
+        };
         let label = |example: &Example| {
-            let (levels, asymmetries, witness) = match example.source {
+            let shows = |wanted| {
+                self.expression(example)
+                    .map_or(f32::NAN, |shown| f32::from(shown == wanted))
+            };
+            match example.source {
                 Source::Photo(photo) => {
                     let photo = &self.photos[photo];
-                    if let Measures::Au(au) = measures {
-                        return level(photo, au);
+                    match measures {
+                        Measures::Au(au) => level(photo, au),
+                        Measures::Asymmetry(au) => {
+                            (teacher::asymmetries(photo)[side(au)], Witness::Teacher)
+                        }
+                        Measures::Expression(wanted) => (shows(wanted), Witness::Teacher),
                     }
-                    (
-                        teacher::levels(photo),
-                        teacher::asymmetries(photo),
-                        Witness::Teacher,
-                    )
                 }
                 Source::Puppet {
                     levels,
                     asymmetries,
                     ..
-                } => (levels, asymmetries, Witness::Puppeteer),
-            };
-            let value = match measures {
-                // Puppets part their lips widely with the jaw shut, which in people looks like speech.
-                Measures::Au(Au(26))
-                    if witness == Witness::Puppeteer
-                        && levels[26] < 1.0
-                        && levels[25] > 1.0
-                        && levels[10].max(levels[12]).max(levels[9]) < 1.0 =>
-                {
-                    f32::NAN
+                } => {
+                    let value = match measures {
+                        // Puppets part their lips widely with the jaw shut, which in people looks like speech.
+                        Measures::Au(Au(26))
+                            if levels[26] < 1.0
+                                && levels[25] > 1.0
+                                && levels[10].max(levels[12]).max(levels[9]) < 1.0 =>
+                        {
+                            f32::NAN
+                        }
+                        Measures::Au(au) => levels[au.0],
+                        Measures::Asymmetry(au) => asymmetries[side(au)],
+                        Measures::Expression(wanted) => shows(wanted),
+                    };
+                    (value, Witness::Puppeteer)
                 }
-                Measures::Au(au) => levels[au.0],
-                Measures::Asymmetry(au) => {
-                    asymmetries[SIDED
-                        .iter()
-                        .position(|&sided| sided == au.0)
-                        .expect("it is sided")]
-                }
-                Measures::Expression(wanted) => self
-                    .expression(example)
-                    .map_or(f32::NAN, |shown| f32::from(shown == wanted)),
-            };
-            (value, witness)
+            }
         };
         self.examples.iter().map(label).collect()
     }

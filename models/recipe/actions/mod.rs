@@ -9,5 +9,6 @@ pub mod expressions;
 pub mod labels;
 pub mod scripted;
 pub mod timing;
+pub mod trials;
 pub mod unmixing;
 pub mod weights;

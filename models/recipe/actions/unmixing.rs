@@ -1,18 +1,26 @@
 //! Trains the [`Unmixer`] on how puppets' scores change from their own rest.
+//!
+//! It also learns to leave the scores of expressive photos as they are. From puppets alone, it would
+//! take much of a real expression for echoes.
 
-use facstream::jpml::{Scale, Unmixer};
+use facstream::facs::Au;
+use facstream::jpml::{Measures, Scale, Unmixer};
 use facstream::linear::sigmoid;
 use ndarray::{Array2, ArrayView2};
 
-use super::labels::Change;
-use crate::acting::AUS;
+use super::labels::{Change, Set, Witness};
+use crate::acting::{AUS, Levels};
+use crate::chance::Chance;
 use crate::perceptron::{self, Plan};
 
 /// Log odds of the training target per level, and the level at which that target is even.
 const STEEPNESS: f32 = 1.5;
 const MIDDLE: f32 = 1.5;
-/// The network has seen only puppets. Trusted in full, it does better on them and worse on real clips.
-const TRUST: f32 = 0.5;
+/// A photo is expressive if some AU has this level, and this share of such photos is used.
+const EXPRESSIVE: f32 = 2.0;
+const PHOTOS: f32 = 0.4;
+/// Trusted in full, the network does better on puppets and worse on real clips.
+const TRUST: f32 = 0.6;
 const PLAN: Plan = Plan {
     hidden: 96,
     epochs: 60,
@@ -22,14 +30,29 @@ const PLAN: Plan = Plan {
 };
 
 /// `scores` has a row per example, whose first columns are the AUs'.
-pub fn train(scores: ArrayView2<f32>, changes: &[Change], scales: Vec<Scale>) -> Unmixer {
-    let shape = (changes.len(), AUS.len());
-    let inputs = Array2::from_shape_fn(shape, |(row, au)| {
-        let Change { rest, act, .. } = changes[row];
-        Unmixer::byte((scores[[act, au]] - scores[[rest, au]]) / scales[au].per_level)
-    });
+pub fn train(scores: ArrayView2<f32>, set: &Set, scales: Vec<Scale>) -> Unmixer {
+    let above = |example: usize, rest: &dyn Fn(usize) -> f32| {
+        Levels(std::array::from_fn(|au| {
+            (scores[[example, au]] - rest(au)) / scales[au].per_level
+        }))
+    };
+    let acts = (set.changes().into_iter())
+        .map(|Change { rest, act, levels }| (above(act, &|au| scores[[rest, au]]), levels));
+    let labels = AUS.map(|au| set.labels(Measures::Au(Au(au))));
+    let mut chance = Chance::new("unmixing", 0);
+    let photos = (0..set.examples.len())
+        .filter(|&example| {
+            labels[0][example].1 != Witness::Puppeteer
+                && labels.iter().any(|labels| labels[example].0 >= EXPRESSIVE)
+                && chance.happens(PHOTOS)
+        })
+        .map(|example| above(example, &|au| scales[au].rest))
+        .map(|levels| (levels, levels));
+    let (scored, wanted): (Vec<Levels>, Vec<Levels>) = acts.chain(photos).unzip();
+    let shape = (scored.len(), AUS.len());
+    let inputs = Array2::from_shape_fn(shape, |(row, au)| Unmixer::byte(scored[row].0[au]));
     let targets = Array2::from_shape_fn(shape, |(row, au)| {
-        sigmoid(STEEPNESS * (changes[row].levels.0[au] - MIDDLE))
+        sigmoid(STEEPNESS * (wanted[row].0[au] - MIDDLE))
     });
     let mut network = perceptron::train(inputs.view(), targets.view(), &PLAN);
     for (weights, bias) in &mut network.outputs {

@@ -31,10 +31,10 @@ const FIRM_RIDGE: f64 = 0.0006;
 const RELATIONS: f64 = 0.0005;
 /// The weights of labels, where the teacher's and a contact sheet's have 1.
 const WEAK_WEIGHT: f32 = 0.3;
-const PUPPET_WEIGHT: f32 = 0.5;
+const PUPPET_WEIGHT: f32 = 0.25;
 const TRANSPLANT_WEIGHT: f32 = 0.6;
 /// Photos show every degree of smile, and faint ones are found better with fewer puppets.
-const PUPPET_SMILE_WEIGHT: f32 = 0.15;
+const PUPPET_SMILE_WEIGHT: f32 = 0.04;
 /// A contact sheet's sighting of any AU but the common 12, 25 and 26.
 const RARE_WEIGHT: f32 = 3.0;
 /// The AUs for which the teacher's signal is weak, or mixed up with smiling.
@@ -94,10 +94,11 @@ pub fn measured() -> Vec<Measures> {
         .collect()
 }
 
-/// Raw classifiers for [`measured`], and the mean of the features that they learned from.
+/// Raw classifiers for [`measured`], the examples' features, and the mean of all that they learned from.
 pub struct Trained {
     pub layout: Layout,
     pub classifiers: Classifiers,
+    pub features: Array2<u8>,
     pub mean: Array1<f32>,
 }
 
@@ -107,7 +108,9 @@ pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
         .into_iter()
         .map(|measures| output(measures, training, &changes))
         .collect_vec();
-    let design = Design::new(with_transplants(training.features(&layout), &changes).view())?;
+    let mut features = with_transplants(training.features(&layout), &changes);
+    let design = Design::new(features.view())?;
+    features.slice_axis_inplace(Axis(0), (..training.examples.len()).into());
     let settings = Settings {
         tolerance: 3e-4,
         coupling: coupling(),
@@ -130,6 +133,7 @@ pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
     Ok(Trained {
         layout,
         classifiers: fit.classifiers,
+        features,
         mean: design.mean().to_owned(),
     })
 }

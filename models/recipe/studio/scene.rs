@@ -35,7 +35,7 @@ impl Studio {
         let unit = if chance.happens(0.22) {
             chance.scale(15.0, 26.0)
         } else {
-            chance.scale(26.0, 60.0)
+            chance.scale(26.0, 80.0)
         };
         let side = (SIDE * unit) as usize;
         let from_face = self.reference.similarity_to(&portrait.shape);

@@ -1,5 +1,7 @@
 //! Trains the alignment cascade: each stage regresses what the stages before it left.
 
+use std::borrow::Cow;
+
 use facstream::face::align::{Aligner, Stage};
 use facstream::face::features::{Layout, Patch};
 use facstream::face::shape::{Shape, inner_landmarks};
@@ -17,10 +19,13 @@ use crate::studio::scene::{Studio, Take};
 
 const SAMPLES: usize = 130_000;
 const CHECKS: usize = 4_000;
-/// Each stage takes the one of these that does best on the held-out faces.
-const DAMPINGS: [f32; 3] = [0.1, 0.3, 0.9];
+/// Each stage takes the one of these that does best on the held-out photos.
+const DAMPINGS: [f32; 3] = [0.2, 0.5, 1.2];
 /// The modes of each stage. Fewer modes are faster, and keep the shape a face's.
 const RANKS: [usize; 5] = [14, 24, 36, 50, 64];
+/// The error, in a stage's pixels, at which a fit counts for half. What is still far off at the fine
+/// stages is mostly the teacher's mistake.
+const REACHES: [f32; 5] = [3.0, 3.0, 3.0, 1.2, 1.2];
 
 /// Per stage, pixels per face unit and the landmarks that carry a patch. Cells are 4 pixels wide, so
 /// coarse patches overlap so much that a few are enough.
@@ -97,7 +102,11 @@ pub fn train(studio: &Studio, cast: &Cast, held_out: &Cast) -> Aligner {
                 mirrored: chance.happens(0.5),
                 covered: chance.happens(0.04),
             };
-            let portrait = if index < SAMPLES { cast } else { held_out }.portrait(chance);
+            let portrait = if index < SAMPLES {
+                cast.portrait(chance)
+            } else {
+                Cow::Borrowed(&chance.pick(held_out.photos).portrait)
+            };
             let (scene, _) = studio.film(&portrait, take, chance);
             // From the last frame's placement, from a proposal, and after a jerk of the head.
             let size = *chance.pick(&[0.3, 0.6, 1.0, 1.4]);
@@ -106,23 +115,23 @@ pub fn train(studio: &Studio, cast: &Cast, held_out: &Cast) -> Aligner {
             (scene, start)
         })
         .collect();
-    let stages = plan()
-        .into_iter()
-        .zip(RANKS)
-        .map(|((resolution, landmarks), rank)| {
+    let stages = plan().into_iter().zip(RANKS).zip(REACHES).map(
+        |(((resolution, landmarks), rank), reach)| {
             fit_stage(
                 layout(reference, resolution, &landmarks),
                 rank,
+                reach,
                 &mut samples,
             )
-        });
+        },
+    );
     Aligner {
         stages: stages.collect(),
     }
 }
 
 /// Fits the next stage to the scenes and their present shapes, and moves those shapes by it.
-fn fit_stage(layout: Layout, rank: usize, samples: &mut [(Portrait, Shape)]) -> Stage {
+fn fit_stage(layout: Layout, rank: usize, reach: f32, samples: &mut [(Portrait, Shape)]) -> Stage {
     let reference = &layout.reference;
     let features = rows(samples, |(scene, shape)| {
         layout.describe(&picture(&scene.image), shape)
@@ -140,7 +149,8 @@ fn fit_stage(layout: Layout, rank: usize, samples: &mut [(Portrait, Shape)]) -> 
     let weights: Vec<f32> = samples
         .iter()
         .map(|(scene, shape)| {
-            1.0 / (1.0 + (error(reference, shape, &scene.shape) * layout.resolution / 3.0).powi(2))
+            1.0 / (1.0
+                + (error(reference, shape, &scene.shape) * layout.resolution / reach).powi(2))
         })
         .collect();
     let moments = Moments::new(

@@ -3,7 +3,7 @@
 use facstream::face::propose::{self, FILTERS, Filters, Proposer, Sieve, WINDOW};
 use facstream::face::shape::Rect;
 use glam::{Affine2, Vec2};
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1};
 use rayon::prelude::*;
 
 use super::decoys::{self, decoy};
@@ -20,6 +20,8 @@ const SCENES: usize = 40_000;
 const WINDOWS_PER_SCENE: usize = 4;
 /// The share of each filter's own faces that it passes, per sieve. A face has several windows, and three filters.
 const FILTER_RECALL: [f32; 2] = [0.86, 0.95];
+/// A filter's 16 bits hold this many times the widest margin of any training window.
+const HEADROOM: f32 = 1.3;
 /// Faces turned further than this many degrees belong to a side filter.
 const FRONTAL: f32 = 14.0;
 
@@ -61,8 +63,8 @@ pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
     };
 
     let open = Filters {
-        weights: vec![[0.0; FILTERS]; WINDOW],
-        thresholds: [[0.0; FILTERS]; 2],
+        weights: vec![[0; FILTERS]; WINDOW],
+        thresholds: [[0; FILTERS]; 2],
     };
     let mut others = mine("any", 1500, &open, &|_, chance| chance.happens(0.002));
     let first_filters = fit_filters(&faces, &others);
@@ -131,7 +133,7 @@ fn labelled<'a>(
 }
 
 fn fit_filters(faces: &[(usize, Window)], others: &[Window]) -> Filters {
-    let fitted: [(Vec<f32>, [f32; 2]); FILTERS] = std::array::from_fn(|filter| {
+    let fitted: [(Vec<i16>, [i16; 2]); FILTERS] = std::array::from_fn(|filter| {
         let own = || {
             faces
                 .iter()
@@ -143,13 +145,23 @@ fn fit_filters(faces: &[(usize, Window)], others: &[Window]) -> Filters {
             .weights
             .row(0)
             .to_owned();
-        let mut scores: Vec<f32> = own()
-            .map(|window| weights.dot(&ArrayView1::from(window).mapv(f32::from)))
-            .collect();
-        scores.sort_by(f32::total_cmp);
+        let sums = |weights: &Array1<f32>, window: &Window| {
+            weights.dot(&ArrayView1::from(window).mapv(f32::from))
+        };
+        let thresholds = |weights: &Array1<f32>| {
+            let mut sums: Vec<f32> = own().map(|window| sums(weights, window)).collect();
+            sums.sort_by(f32::total_cmp);
+            FILTER_RECALL.map(|recall| sums[((1.0 - recall) * sums.len() as f32) as usize])
+        };
+        let threshold = thresholds(&weights)[0];
+        let furthest = (own().chain(others))
+            .map(|window| (sums(&weights, window) - threshold).abs())
+            .fold(0.0, f32::max);
+        let gain = f32::from(i16::MAX) / (HEADROOM * furthest);
+        let weights = weights.mapv(|weight| (gain * weight).round());
         (
-            weights.to_vec(),
-            FILTER_RECALL.map(|recall| scores[((1.0 - recall) * scores.len() as f32) as usize]),
+            weights.mapv(|weight| weight as i16).to_vec(),
+            thresholds(&weights).map(|threshold| threshold as i32 as i16),
         )
     });
     Filters {

@@ -1,0 +1,181 @@
+//! Scores events on scripted videos.
+
+use facstream::facs::{Au, Label};
+use facstream::jpml::{Meaning, Model};
+use facstream::learn::metrics::EventOverlaps;
+use facstream::timeline::baseline::Baseline;
+use facstream::timeline::{Event, Interpreter};
+use itertools::{Itertools, iproduct};
+use rayon::prelude::*;
+
+use super::scripted::{self, Script, Video};
+use crate::acting::Act;
+use crate::cast::Cast;
+use crate::chance::Chance;
+
+pub const RATES: [u32; 3] = [10, 30, 120];
+/// Videos of each AU alone, and minutes of rest at 30 fps.
+const TAKES: usize = 20;
+const RESTS: usize = 48;
+
+/// Scripted videos, measured.
+pub struct Trials {
+    /// Each AU that was played, and its video at each of [`RATES`].
+    acts: Vec<(Au, [Video; 3])>,
+    rests: Vec<Video>,
+}
+
+/// How one AU's events, or those of all expressions, match the scripts.
+#[derive(Default)]
+pub struct Tally {
+    overlaps: EventOverlaps,
+    /// In seconds, for each of its own acts that was found.
+    onset_errors: Vec<f64>,
+    /// The acts in which it was wrongly flagged.
+    wrong_in: Vec<usize>,
+    at_rest: usize,
+}
+
+/// How well all events match the scripts at one frame rate.
+pub struct Outcome {
+    pub f1_event: f64,
+    /// The median, in seconds, over the acts that were found.
+    pub onset_error: f64,
+    /// The shares of videos in which the AU was found, and in which another was wrongly flagged.
+    pub found: f64,
+    pub wrong: f64,
+    /// Events of any kind per minute of rest.
+    pub false_events: f64,
+}
+
+impl Trials {
+    pub fn film(model: &Model, cast: &Cast) -> Self {
+        let played = iproduct!(
+            model.meaning.aus().map(|(_, au)| au).collect_vec(),
+            0..TAKES
+        )
+        .collect_vec();
+        let acts = played.into_par_iter().map(|(au, take)| {
+            let chance = &mut Chance::new(&format!("script {au}"), take);
+            (
+                au,
+                scripted::film(
+                    model,
+                    cast,
+                    Script::Act(Act::single(au.0, chance.between(2.5, 5.0))),
+                    RATES,
+                    chance,
+                ),
+            )
+        });
+        let rests = (0..RESTS).into_par_iter().flat_map_iter(|take| {
+            scripted::film(
+                model,
+                cast,
+                Script::Rest,
+                [30],
+                &mut Chance::new("rest", take),
+            )
+        });
+        Self {
+            acts: acts.collect(),
+            rests: rests.collect(),
+        }
+    }
+
+    /// A tally for each AU, and then one for the expressions. `rate` indexes [`RATES`]. Every AU counts
+    /// in every video, except where the puppet's marks for it are ambiguous.
+    pub fn tallies(&self, meaning: &Meaning, rate: usize) -> Vec<Tally> {
+        let acts: Vec<Vec<Event>> = (self.acts.par_iter())
+            .map(|(_, videos)| events(meaning, &videos[rate]))
+            .collect();
+        let at_rest: Vec<Event> = (self.rests.par_iter())
+            .flat_map_iter(|video| events(meaning, video))
+            .collect();
+        let tally = |au: Option<Au>| {
+            let mut tally = Tally {
+                at_rest: at_rest.iter().filter(|event| au_of(event) == au).count(),
+                ..Tally::default()
+            };
+            let Some(au) = au else { return tally };
+            for (act, ((played, videos), events)) in self.acts.iter().zip(&acts).enumerate() {
+                let Video { records, truth } = &videos[rate];
+                if truth.iter().any(|levels| levels[au.0].is_nan()) {
+                    continue;
+                }
+                let flagged = |time| {
+                    events.iter().any(|event| {
+                        au_of(event) == Some(au) && (event.onset..event.offset).contains(&time)
+                    })
+                };
+                let frames = (records.iter().zip(truth))
+                    .map(|(record, levels)| (flagged(record.time), levels[au.0] >= 1.0))
+                    .collect_vec();
+                tally
+                    .overlaps
+                    .add_times(&EventOverlaps::of_frames(&frames), 1.0);
+                match [
+                    frames.iter().position(|frame| frame.0),
+                    frames.iter().position(|frame| frame.1),
+                ] {
+                    [Some(ours), Some(truth)] if au == *played => tally
+                        .onset_errors
+                        .push(ours.abs_diff(truth) as f64 / f64::from(RATES[rate])),
+                    [Some(_), None] => tally.wrong_in.push(act),
+                    _ => {}
+                }
+            }
+            tally
+        };
+        meaning
+            .aus()
+            .map(|(_, au)| Some(au))
+            .chain([None])
+            .map(tally)
+            .collect()
+    }
+
+    pub fn outcome(&self, meaning: &Meaning, rate: usize) -> Outcome {
+        self.sum(self.tallies(meaning, rate).iter())
+    }
+
+    /// The outcome of one tally for each AU and the expressions, which may be of different meanings.
+    pub fn sum<'a>(&self, tallies: impl Iterator<Item = &'a Tally> + Clone) -> Outcome {
+        let overlaps =
+            (tallies.clone()).fold(EventOverlaps::default(), |sum, tally| sum + &tally.overlaps);
+        let errors = (tallies
+            .clone()
+            .flat_map(|tally| tally.onset_errors.iter().copied()))
+        .sorted_by(f64::total_cmp)
+        .collect_vec();
+        let wrong = tallies.clone().flat_map(|tally| &tally.wrong_in).unique();
+        Outcome {
+            f1_event: overlaps.f1().unwrap_or(0.0),
+            onset_error: errors.get(errors.len() / 2).copied().unwrap_or(f64::NAN),
+            found: errors.len() as f64 / self.acts.len() as f64,
+            wrong: wrong.count() as f64 / self.acts.len() as f64,
+            false_events: tallies.map(|tally| tally.at_rest).sum::<usize>() as f64
+                / self.rests.len() as f64,
+        }
+    }
+}
+
+/// The AU whose score made the event.
+fn au_of(event: &Event) -> Option<Au> {
+    match event.label {
+        Label::Au(Au::BLINK) => Some(Au::EYES_CLOSED),
+        Label::Au(au) => Some(au),
+        Label::Expression(_) => None,
+    }
+}
+
+fn events(meaning: &Meaning, video: &Video) -> Vec<Event> {
+    let mut interpreter = Interpreter::new(meaning, Baseline::Estimated);
+    for record in &video.records {
+        interpreter.push(record.clone());
+        while interpreter.pop().is_some() {}
+    }
+    interpreter.end();
+    while interpreter.pop().is_some() {}
+    interpreter.take_events()
+}
