@@ -13,8 +13,6 @@ const MAX_YAW: f32 = 45.0;
 const MAX_PITCH: f32 = 40.0;
 /// Log odds of being covered, above which a face is not measured.
 const COVERED: f32 = 1.0;
-/// Below these it is surely clear. A face that was covered must get there, since a hand leaves slowly.
-pub(super) const CLEAR: f32 = -2.0;
 /// Of the 49 inner landmarks.
 const MAX_OUTSIDE: usize = 4;
 
@@ -63,10 +61,7 @@ impl Reason {
                 fit.shape.bounds().size().x < MIN_WIDTH + margin(Self::TooSmall, 2.0),
             ),
             (Self::TurnedAway, turn > -margin(Self::TurnedAway, 3.0)),
-            (
-                Self::Covered,
-                fit.covered > COVERED - margin(Self::Covered, COVERED - CLEAR),
-            ),
+            (Self::Covered, fit.covered > COVERED),
         ];
         faults
             .into_iter()

@@ -6,7 +6,7 @@ use glam::{Affine2, Vec2};
 
 use super::inspect::{Fit, Looks};
 use super::model::FaceModel;
-use super::reliability::{CLEAR, Reason};
+use super::reliability::Reason;
 use crate::picture::Picture;
 
 /// Below this likeness to the last clear frame, the fit has jumped to another person.
@@ -20,6 +20,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// A fit that moved more face units than this, or has lower log odds, is run again from its result.
 const SETTLED: f32 = 0.2;
 const CONFIDENT: f32 = 2.0;
+/// Log odds of being covered, below which a face is surely clear.
+const CLEAR: f32 = -2.0;
 
 /// One face in one frame.
 #[derive(Clone, Debug)]
@@ -57,6 +59,8 @@ pub(super) struct Track {
     /// The latest sighting's likeness to those before it.
     pub continuity: f32,
     looks: Looks,
+    /// Whether the face was covered and has not been surely clear since. A hand leaves slowly.
+    is_covered: bool,
     /// Whether the face is covered, and has changed smoothly since it last showed.
     is_smoothly_covered: bool,
     velocity: Vec2,
@@ -72,6 +76,7 @@ impl Track {
         };
         Self {
             looks: latest.fit.looks.clone(),
+            is_covered: latest.unreliable == Some(Reason::Covered),
             latest,
             continuity: 1.0,
             is_smoothly_covered: false,
@@ -115,7 +120,9 @@ impl Track {
         }
 
         self.continuity = self.looks.likeness(&fit.looks);
-        let unreliable = Reason::against(&fit, picture, self.latest.unreliable);
+        let is_still_covered = self.is_covered && fit.covered > CLEAR;
+        let unreliable = Reason::against(&fit, picture, self.latest.unreliable)
+            .or(is_still_covered.then_some(Reason::Covered));
         let sighting = Sighting {
             track: self.latest.track,
             fit,
@@ -139,15 +146,16 @@ impl Track {
             (true, true) => UNCOVERED,
             (true, false) => SAME_PERSON,
         };
-        self.is_smoothly_covered = is_smooth
-            && sighting.unreliable == Some(Reason::Covered)
-            && (self.is_smoothly_covered || self.latest.is_recognisable());
         if !sighting.holds() || self.continuity < least {
             self.latest.unreliable = Some(Reason::LostFit);
             self.latest.fit.on_face = sighting.fit.on_face.min(0.0);
-            self.velocity = Vec2::ZERO;
+            (self.velocity, self.is_smoothly_covered) = (Vec2::ZERO, false);
             return;
         }
+        self.is_covered = is_still_covered || sighting.unreliable == Some(Reason::Covered);
+        self.is_smoothly_covered = is_smooth
+            && sighting.unreliable == Some(Reason::Covered)
+            && (self.is_smoothly_covered || self.latest.is_recognisable());
         if sighting.is_recognisable() {
             self.looks.blend(&sighting.fit.looks, 0.5);
         }

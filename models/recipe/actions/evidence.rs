@@ -98,14 +98,11 @@ impl<'a> Evidence<'a> {
     /// The correlation of two AUs' scores on these photos, before and after the networks.
     pub fn correlation(&self, aus: [Au; 2], members: &[usize]) -> [f64; 2] {
         [0, 1].map(|stage| {
-            let [one, other] = aus.map(|au| {
-                let values: ndarray::Array1<f64> = members
-                    .iter()
-                    .filter_map(|&member| Some(self.score(member, au, stage)?.into()))
-                    .collect();
-                (&values - values.mean().unwrap_or(0.0)) / values.std(0.0)
-            });
-            one.dot(&other) / one.len() as f64
+            correlation(aus.map(|au| {
+                (members.iter())
+                    .filter_map(|&member| self.score(member, au, stage))
+                    .collect()
+            }))
         })
     }
 
@@ -127,4 +124,13 @@ impl<'a> Evidence<'a> {
             }))
         })
     }
+}
+
+/// Pearson's correlation of two series of one length.
+pub fn correlation(series: [Vec<f32>; 2]) -> f64 {
+    let [one, other] = series.map(|values| {
+        let values = ndarray::Array1::from(values).mapv(f64::from);
+        (&values - values.mean().unwrap_or(0.0)) / values.std(0.0)
+    });
+    one.dot(&other) / one.len() as f64
 }

@@ -7,6 +7,9 @@ use super::trials::{Outcome, RATES, Trials};
 
 /// The thresholds that are tried for each AU.
 const STEPS: usize = 9;
+/// The reaches of averaging that are tried, in seconds, and the loss of correlation that counts as none.
+const REACHES: [f32; 4] = [0.05, 0.08, 0.12, 0.16];
+const NEARLY: f64 = 0.002;
 
 fn merit(outcome: Outcome) -> f64 {
     outcome.f1_event - 0.4 * outcome.wrong - 0.15 * outcome.false_events
@@ -67,11 +70,21 @@ pub fn tune(even: &Meaning, scales: &[Scale], jaw_drops_at: f32, trials: &Trials
             },
             ..meaning.clone()
         });
-    best(filters, |meaning| {
+    let mut meaning = best(filters, |meaning| {
         (0..RATES.len())
             .map(|rate| merit(trials.outcome(meaning, rate)))
             .sum()
-    })
+    });
+    // Averaging changes intensities and leaves events alone. Speech is quicker than any script, so the
+    // shortest reach that is nearly the best is taken.
+    let fidelities = REACHES.map(|reach| {
+        meaning.smoothing.reach = reach;
+        trials.fidelity(&meaning, 1)
+    });
+    let enough = fidelities.into_iter().fold(0.0, f64::max) - NEARLY;
+    let shortest = fidelities.iter().position(|&fidelity| fidelity >= enough);
+    meaning.smoothing.reach = REACHES[shortest.expect("the best is enough")];
+    meaning
 }
 
 fn best<T>(candidates: impl Iterator<Item = T>, mut merit: impl FnMut(&T) -> f64) -> T {

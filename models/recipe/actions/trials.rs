@@ -4,12 +4,13 @@ use facstream::facs::{Au, Label};
 use facstream::jpml::{Meaning, Model};
 use facstream::learn::metrics::EventOverlaps;
 use facstream::timeline::baseline::Baseline;
-use facstream::timeline::{Event, Interpreter};
+use facstream::timeline::{Event, Interpreted, Interpreter};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
+use super::evidence::correlation;
 use super::scripted::{self, Script, Video};
-use crate::acting::Act;
+use crate::acting::{Act, position};
 use crate::cast::Cast;
 use crate::chance::Chance;
 
@@ -87,10 +88,10 @@ impl Trials {
     /// in every video, except where the puppet's marks for it are ambiguous.
     pub fn tallies(&self, meaning: &Meaning, rate: usize) -> Vec<Tally> {
         let acts: Vec<Vec<Event>> = (self.acts.par_iter())
-            .map(|(_, videos)| events(meaning, &videos[rate]))
+            .map(|(_, videos)| interpret(meaning, &videos[rate]).1)
             .collect();
         let at_rest: Vec<Event> = (self.rests.par_iter())
-            .flat_map_iter(|video| events(meaning, video))
+            .flat_map_iter(|video| interpret(meaning, video).1)
             .collect();
         let tally = |au: Option<Au>| {
             let mut tally = Tally {
@@ -135,6 +136,26 @@ impl Trials {
             .collect()
     }
 
+    /// The mean correlation of the played AU's intensity with its script.
+    pub fn fidelity(&self, meaning: &Meaning, rate: usize) -> f64 {
+        let of_act = |(played, videos): &(Au, [Video; 3])| {
+            let (video, position) = (&videos[rate], position(played.0));
+            let frames = interpret(meaning, video).0.into_iter().zip(&video.truth);
+            let pairs = frames.filter_map(|(frame, levels)| {
+                Some((
+                    frame.readings.first()?.as_ref()?.aus[position].intensity,
+                    levels.0[position],
+                ))
+            });
+            let (ours, truth): (Vec<f32>, Vec<f32>) = pairs.unzip();
+            (ours.len() > 1)
+                .then(|| correlation([ours, truth]))
+                .filter(|value| value.is_finite())
+        };
+        let values: Vec<f64> = self.acts.par_iter().filter_map(of_act).collect();
+        values.iter().sum::<f64>() / self.acts.len() as f64
+    }
+
     pub fn outcome(&self, meaning: &Meaning, rate: usize) -> Outcome {
         self.sum(self.tallies(meaning, rate).iter())
     }
@@ -169,13 +190,14 @@ fn au_of(event: &Event) -> Option<Au> {
     }
 }
 
-fn events(meaning: &Meaning, video: &Video) -> Vec<Event> {
-    let mut interpreter = Interpreter::new(meaning, Baseline::Estimated);
+fn interpret(meaning: &Meaning, video: &Video) -> (Vec<Interpreted>, Vec<Event>) {
+    let (mut interpreter, mut frames) =
+        (Interpreter::new(meaning, Baseline::Estimated), Vec::new());
     for record in &video.records {
         interpreter.push(record.clone());
-        while interpreter.pop().is_some() {}
+        frames.extend(std::iter::from_fn(|| interpreter.pop()));
     }
     interpreter.end();
-    while interpreter.pop().is_some() {}
-    interpreter.take_events()
+    frames.extend(std::iter::from_fn(|| interpreter.pop()));
+    (frames, interpreter.take_events())
 }
