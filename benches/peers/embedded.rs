@@ -9,8 +9,8 @@ use cpu_time::ProcessTime;
 use facstream::{Engine, Frame, Mode, PixelFormat, Settings};
 
 use crate::clips::{Clip, RATE};
-use crate::programs::{bare, decoded_through, ours};
-use crate::{FACE, RUNS, checked, least, per_frame};
+use crate::programs::{decoded_through, ours};
+use crate::{FACE, RUNS, beside_bare, least, per_frame};
 
 pub fn run() {
     println!(
@@ -19,18 +19,21 @@ pub fn run() {
     for height in [360, 720, 1080] {
         let clip = Clip::scaled(FACE, height, 5);
         let library = |mode, format| least(RUNS, || library(&clip, height, mode, format));
+        let [whole, bare] = beside_bare(&clip, 1);
+        let causally = |video: &Path| {
+            let mut command = ours(video, 1);
+            command.arg("--causal");
+            command
+        };
+        let plain = |video: &Path| element(video, "facstream !");
+        let overlaid = |video: &Path| element(video, "facstream overlay=true !");
+        let [causal, plain, overlaid] = per_frame(&clip, RUNS, [&causally, &plain, &overlaid]);
         let times = [
-            per_frame(&clip, RUNS, bare),
-            checked(&clip, 1),
-            per_frame(&clip, RUNS, |video| {
-                let mut command = ours(video, 1);
-                command.arg("--causal");
-                command
-            }),
-            per_frame(&clip, RUNS, |video| element(video, "facstream !")),
-            per_frame(&clip, RUNS, |video| {
-                element(video, "facstream overlay=true !")
-            }),
+            bare,
+            whole,
+            causal,
+            plain,
+            overlaid,
             library(Mode::Recording, PixelFormat::Luma),
             library(Mode::Causal, PixelFormat::Luma),
             library(Mode::Recording, PixelFormat::Rgb),

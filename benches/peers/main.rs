@@ -49,16 +49,23 @@ fn least(runs: usize, measure: impl Fn() -> f64) -> f64 {
     (0..runs).map(|_| measure()).fold(f64::INFINITY, f64::min)
 }
 
-/// CPU milliseconds per frame.
-fn per_frame(clip: &Clip, runs: usize, program: impl Fn(&Path) -> Command) -> f64 {
-    let [start_up, whole] =
-        [clip.first_frame(), clip.path()].map(|video| least(runs, || cost(program(&video)).cpu));
-    1000.0 * (whole - start_up) / (clip.frames() - 1) as f64
+/// CPU milliseconds per frame of each program. They take turns, so that a slow spell of the machine hits all.
+fn per_frame<const N: usize>(
+    clip: &Clip,
+    runs: usize,
+    programs: [&dyn Fn(&Path) -> Command; N],
+) -> [f64; N] {
+    let [start_up, whole] = [clip.first_frame(), clip.path()].map(|video| {
+        (0..runs).fold([f64::INFINITY; N], |least, _| {
+            std::array::from_fn(|at| least[at].min(cost(programs[at](&video)).cpu))
+        })
+    });
+    std::array::from_fn(|at| 1000.0 * (whole[at] - start_up[at]) / (clip.frames() - 1) as f64)
 }
 
-/// Our milliseconds per frame, after checking that every frame has `faces` faces scored.
-fn checked(clip: &Clip, faces: usize) -> f64 {
-    let milliseconds = per_frame(clip, RUNS, |video| ours(video, 1));
+/// Our milliseconds per frame and bare decoding's, after checking that every frame has `faces` faces scored.
+fn beside_bare(clip: &Clip, faces: usize) -> [f64; 2] {
+    let milliseconds = per_frame(clip, RUNS, [&|video| ours(video, 1), &bare]);
     assert_eq!(
         Analysis::read(&run_folder(&clip.path())).usable().count(),
         faces * clip.frames(),
@@ -87,11 +94,8 @@ fn whole() {
         ("720p, no face, moving camera", Clip::moving(NO_FACE, 20), 0),
     ];
     for (title, clip, faces) in videos {
-        let (ours, bare, peer) = (
-            checked(&clip, faces),
-            per_frame(&clip, RUNS, bare),
-            per_frame(&clip, 1, mediapipe),
-        );
+        let [ours, bare] = beside_bare(&clip, faces);
+        let [peer] = per_frame(&clip, 1, [&mediapipe]);
         println!(
             "| {title} | {ours:.2} | {bare:.2} | {peer:.2} | {:.2} | {:.1} |",
             ours / bare,
@@ -116,7 +120,8 @@ fn faces() {
     let peer = 1000.0 * numbers[0] / numbers[1];
     for side in 1..=4 {
         let (clip, faces) = (Clip::mosaic(side, 20), side * side);
-        let ours = (checked(&clip, faces) - per_frame(&clip, RUNS, bare)) / faces as f64;
+        let [whole, bare] = beside_bare(&clip, faces);
+        let ours = (whole - bare) / faces as f64;
         println!("| {faces} | {ours:.3} | {peer:.2} | {:.1} |", peer / ours);
     }
 }
