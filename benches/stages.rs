@@ -5,17 +5,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use facstream::export::frames::FaceTable;
-use facstream::face::model::FaceModel;
-use facstream::face::search::{Effort, Search};
-use facstream::face::select::Selection;
-use facstream::face::shape::Rect;
-use facstream::face::tracker::Frame;
-use facstream::jpml::StoredModel;
-use facstream::measure::{FrameRecord, measure_still};
-use facstream::timeline::baseline::Baseline;
-use facstream::timeline::{Interpreter, Refiner};
 use facstream::video::{ReadOptions, Recording};
+use facstream_core::face::model::FaceModel;
+use facstream_core::face::search::{Effort, Search};
+use facstream_core::face::select::Selection;
+use facstream_core::image::Frame;
+use facstream_core::jpml::StoredModel;
+use facstream_core::measure::{FrameRecord, measure_still};
+use facstream_core::shape::Rect;
+use facstream_core::temporal::baseline::Baseline;
+use facstream_core::temporal::{Interpreter, Refiner};
+use facstream_store::frames::FaceTable;
 
 fn stages(criterion: &mut Criterion) {
     let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/media/sample.mp4");
@@ -29,7 +29,13 @@ fn stages(criterion: &mut Criterion) {
         FaceModel::shipped(),
         &StoredModel::shipped().model,
     );
-    let face = measure_still(model, &picture, &Selection::default()).remove(0);
+    let face = measure_still(
+        facstream::dlib::face_models(),
+        model,
+        &picture,
+        &Selection::default(),
+    )
+    .remove(0);
     let (shape, scores) = (&face.shape, face.scores.clone().unwrap());
     let mut time = |name: &str, stage: &mut dyn FnMut()| {
         criterion.bench_function(name, |bencher| bencher.iter(&mut *stage));
@@ -44,7 +50,11 @@ fn stages(criterion: &mut Criterion) {
         },
     };
     time("search", &mut || {
-        drop(black_box(search.run(tracker, &picture, &[shape.bounds()])))
+        drop(black_box(search.run(
+            facstream::dlib::face_models(),
+            &picture,
+            &[shape.bounds()],
+        )))
     });
     time("align", &mut || {
         _ = black_box(

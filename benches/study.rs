@@ -8,9 +8,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use common::{facstream, ffmpeg, sample, succeed};
-use facstream::export::run::Run;
-use facstream::export::scores::{self, ScoreReader};
-use facstream::pipeline::{Basis, RunWriter};
+use facstream_store::interpreting::Basis;
+use facstream_store::run::Run;
+use facstream_store::scores;
+use facstream_store::scores::ScoreReader;
+use facstream_store::writing::RunWriter;
 use wait4::Wait4;
 
 const EXPORTS: &str = "--export=eaf,boris,textgrid,vtt,bids,jsonl,openface";

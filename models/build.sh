@@ -12,11 +12,11 @@ data=${FACSTREAM_DATA:-../shared/data}
 work=target/recipe
 
 recipe() {
-    cargo run --release --locked --example recipe -- "$data" "$work" "$@"
+    cargo run --release --locked --package facstream-recipe -- "$data" "$work" "$@"
 }
 
 scripts/setup.sh test libdlib-data libgl1 libportaudio2 lomiri-wallpapers-16.04
-if [[ ! -e $work/teacher.npz ]]; then
+if [[ ! -e $work/blendshapes.npy ]]; then
     mkdir -p "$work"/{fairface,london,wallpapers}
     for archive in "$data"/fairface/*.tar.gz; do
         tar -xzf "$archive" -C "$work/fairface"

@@ -56,6 +56,8 @@ def label_both_views(data: Path, photos: Path, out: Path) -> None:
         views = workers.map(partial(label, data, photos), [False, True])
         points, blendshapes, rotation = map(np.stack, zip(*views, strict=True))
     np.savez(out, points=points, blendshapes=blendshapes, rotation=rotation)
+    # For the training benchmark.
+    np.save(out.with_name("blendshapes.npy"), blendshapes[0])
 
 
 if __name__ == "__main__":

@@ -34,60 +34,28 @@
 //! Semantic versioning covers the types at the crate's root, and nothing in its modules. Results
 //! change with the built-in model.
 //!
-//! The modules listed here are the stages, documented for those who want to know the method.
-//! [`measure`] goes from a [`picture`] to raw scores, through [`face`], [`sift`] and [`jpml`].
-//! [`timeline`] goes from scores to readings and events, through [`network`].
+//! The analysis itself is in [`facstream_core`], which needs no system library and documents each
+//! stage's method.
 
-mod engine;
-mod mode;
-mod text;
-
-pub use engine::{
-    Actions, Engine, Error, Face, Frame, FrameResult, Neutral, Output, PixelFormat, Rect, Settings,
+pub use facstream_core::{
+    Actions, Au, AuReading, Error, Event, Expression, Face, Frame, FrameResult, Label, Mode,
+    Neutral, Onset, Output, PixelFormat, Pose, Reason, Rect, Settings,
 };
-#[doc(inline)]
-pub use face::pose::Pose;
-#[doc(inline)]
-pub use face::reliability::Reason;
-#[doc(inline)]
-pub use facs::{Au, Expression, Label};
-pub use mode::Mode;
-#[doc(inline)]
-pub use timeline::modal::Onset;
-#[doc(inline)]
-pub use timeline::{AuReading, Event};
 
-pub mod face;
-pub mod jpml;
-pub mod measure;
-pub mod network;
-pub mod picture;
-pub mod sift;
-pub mod timeline;
+/// Analyses one video at a time. dlib's detector settles doubtful faces, as in the program.
+pub type Engine = facstream_core::engine::Engine<dlib::Dlib>;
 
 // These are public only for the program, the models' recipe, the benchmarks and the tests.
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod dlib;
+#[doc(hidden)]
 pub mod element;
-#[doc(hidden)]
-pub mod export;
-#[doc(hidden)]
-pub mod facs;
-#[doc(hidden)]
-pub mod learn;
-#[doc(hidden)]
-pub mod linear;
 #[doc(hidden)]
 pub mod live;
 #[doc(hidden)]
 pub mod pipeline;
-#[doc(hidden)]
-pub mod rules;
-#[doc(hidden)]
-pub mod sealed;
-#[doc(hidden)]
-pub mod simd;
 #[doc(hidden)]
 pub mod video;
 

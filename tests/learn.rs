@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use common::{Outcome, data, facstream, ffmpeg, outcome, sample, succeed};
-use facstream::learn::metrics::{Confusion, EventOverlaps};
+use facstream_train::metrics::{Confusion, EventOverlaps};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use tempfile::TempDir;

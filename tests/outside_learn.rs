@@ -3,12 +3,13 @@
 #[path = "outside/learn.rs"]
 mod outside;
 
-use facstream::facs::{Au, Expression};
-use facstream::learn::solver::{
+use facstream_core::bayes::Inference;
+use facstream_core::facs::{Au, Expression};
+use facstream_train::bayes::{LabelRow, LabelTable, Softening, learn_networks};
+use facstream_train::solver::{
     Coupling, Design, Fit, GROUP, Loss, Output, SMOOTHING, Settings, Sparsity, fit,
     strongest_alphas,
 };
-use facstream::network::{ExpressionNetworks, Inference, LabelRow, LabelTable, Softening};
 use ndarray::Array2;
 use outside::ask;
 use rand::{RngExt, SeedableRng};
@@ -172,7 +173,7 @@ fn inference_agrees_with_pgmpy() {
         aus: aus.clone(),
         rows: (0..800).map(row).collect(),
     };
-    let networks = ExpressionNetworks::learn(&table, &Softening::default()).unwrap();
+    let networks = learn_networks(&table, &Softening::default()).unwrap();
     let (mut inference, mut cases, mut ours) =
         (Inference::new(&networks, &aus), Vec::new(), Vec::new());
     for _ in 0..5 {

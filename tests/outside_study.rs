@@ -6,10 +6,12 @@ use std::path::Path;
 use std::process::Command;
 
 use common::*;
-use facstream::export::run::Run;
-use facstream::export::scores::{self, ScoreReader};
-use facstream::facs::Au;
-use facstream::pipeline::{Basis, RunWriter};
+use facstream_core::facs::Au;
+use facstream_store::interpreting::Basis;
+use facstream_store::run::Run;
+use facstream_store::scores;
+use facstream_store::scores::ScoreReader;
+use facstream_store::writing::RunWriter;
 
 const EXPORTS: &str = "--export=eaf,boris,textgrid,vtt,bids,jsonl,openface,report";
 

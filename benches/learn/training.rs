@@ -12,17 +12,16 @@ mod common;
 #[path = "../../tests/outside/learn.rs"]
 mod outside;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use facstream::facs::{Au, Label};
-use facstream::jpml::StoredModel;
-use facstream::learn::data::Dataset;
-use facstream::learn::examples::{Examples, paper_layout};
-use facstream::learn::solver::{Design, Output, Pass, Settings, fit, strongest_alphas};
+use facstream_core::facs::{Au, Label};
+use facstream_core::jpml::StoredModel;
+use facstream_train::data::Dataset;
+use facstream_train::examples::{Examples, paper_layout};
+use facstream_train::solver::{Design, Output, Pass, Settings, fit, strongest_alphas};
 use itertools::Itertools;
 use ndarray::Array2;
 use serde_json::json;
@@ -54,7 +53,7 @@ fn main() -> Result<()> {
     let wants = |step: &str| steps.is_empty() || steps.iter().any(|wanted| wanted == step);
     let work = &Path::new(env!("CARGO_MANIFEST_DIR")).join("target/recipe");
     ensure!(
-        work.join("teacher.npz").is_file(),
+        work.join("blendshapes.npy").is_file(),
         "run models/build.sh first, which labels the photos"
     );
     let photos = labelled_photos(work)?;
@@ -66,7 +65,7 @@ fn main() -> Result<()> {
             paper_layout(&StoredModel::shipped().model.layout),
             indicatif::ProgressBar::hidden(),
         );
-        Examples::extract(
+        facstream::pipeline::examples::extract(
             Dataset::open(manifest, None)?,
             &layout,
             Some(&work.join("features")),
@@ -98,9 +97,7 @@ fn main() -> Result<()> {
 
 /// The training photos in which the teacher found a face, each with its row of labels.
 fn labelled_photos(work: &Path) -> Result<Vec<(String, String)>> {
-    let blendshapes: Array2<f32> =
-        ndarray_npy::NpzReader::new(File::open(work.join("teacher.npz"))?)?
-            .by_name("blendshapes")?;
+    let blendshapes: Array2<f32> = ndarray_npy::read_npy(work.join("blendshapes.npy"))?;
     let records: Vec<_> = csv::Reader::from_path(common::data("fairface/labels.csv"))?
         .records()
         .try_collect()?;

@@ -2,8 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use facstream::facs::{Au, Expression};
-use facstream::network::LabelTable;
+use facstream_core::facs::{Au, Expression};
+use facstream_train::bayes::LabelTable;
 use serde::{Deserialize, Serialize};
 
 use crate::chance::Chance;

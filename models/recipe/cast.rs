@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use facstream::face::pose::Pose;
+use facstream_core::face::pose::Pose;
 
 use crate::acting::Act;
 use crate::chance::Chance;

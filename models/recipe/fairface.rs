@@ -4,8 +4,8 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use facstream::face::pose::Pose;
-use facstream::face::shape::{LANDMARKS, Shape};
+use facstream_core::face::pose::Pose;
+use facstream_core::shape::{LANDMARKS, Shape};
 use glam::{Mat3, Vec2, Vec3};
 use image::GrayImage;
 use itertools::Itertools;

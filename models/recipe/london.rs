@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use facstream::face::find_in_still;
-use facstream::face::select::Selection;
-use facstream::face::shape::Shape;
+use facstream_core::face::find_in_still;
+use facstream_core::face::select::Selection;
+use facstream_core::shape::Shape;
 use image::{DynamicImage, RgbImage};
 use rayon::prelude::*;
 
@@ -32,9 +32,13 @@ pub fn load(work: &Path, look: &str) -> Result<Vec<Sitter>> {
             largest: true,
             ..Selection::default()
         };
-        let face = find_in_still(&picture(&photo.to_luma8()), &largest)
-            .pop()
-            .with_context(|| format!("no face in {file}"))?;
+        let face = find_in_still(
+            facstream::dlib::face_models(),
+            &picture(&photo.to_luma8()),
+            &largest,
+        )
+        .pop()
+        .with_context(|| format!("no face in {file}"))?;
         Ok(Sitter {
             file,
             photo: photo.into_rgb8(),

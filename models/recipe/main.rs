@@ -18,15 +18,14 @@ mod tracker;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use clap::{Parser, Subcommand};
-use facstream::face::model::FaceModel;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 use actions::{assemble, card, examples, labels, weights};
+use anyhow::Result;
 use cast::Cast;
 use chance::Chance;
+use clap::{Parser, Subcommand};
+use facstream_core::face::model::FaceModel;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use studio::canvas;
 use studio::clutter::Clutter;
 use studio::scene::{Studio, Take};
@@ -90,7 +89,7 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
     };
     let rig = puppet::Rig::load(&data.join("ict-facekit/rig.npz"), &cast::blanks(training))?;
     let (cast, held_out) = (Cast::new(training, &rig), Cast::new(held_out, &rig));
-    let ck = acting::with_implied(facstream::learn::data::read_label_table(
+    let ck = acting::with_implied(facstream_train::data::read_label_table(
         &data.join("reference/ckplus-labels.csv"),
     )?);
     tracing::info!(

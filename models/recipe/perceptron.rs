@@ -1,6 +1,6 @@
 //! Trains a perceptron with one hidden layer, by Adam (Kingma and Ba, 2015) on the logistic loss.
 
-use facstream::linear::{Linear, Perceptron, sigmoid};
+use facstream_core::linear::{Linear, Perceptron, sigmoid};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2, Axis, Zip};

@@ -1,6 +1,6 @@
 //! Least squares on byte features.
 
-use facstream::linear::Linear;
+use facstream_core::linear::Linear;
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::Solve;

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use facstream::face::model::FaceModel;
-use facstream::face::shape::{LANDMARKS, Shape};
+use facstream_core::face::model::FaceModel;
+use facstream_core::shape::{LANDMARKS, Shape};
 use glam::{Affine2, Vec2, Vec3};
 use image::{Rgb, RgbImage};
 use itertools::Itertools;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use facstream::facs::{Au, Expression};
+use facstream_core::facs::{Au, Expression};
 use serde::Deserialize;
 
 /// A row. A photo's sheet asked either for its expression and every AU, or for a few AUs alone.

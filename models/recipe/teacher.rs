@@ -1,6 +1,6 @@
 //! Reads AU levels from the teacher's blendshapes and landmarks, and masks what it cannot see.
 
-use facstream::facs::Expression;
+use facstream_core::facs::Expression;
 
 use crate::acting::{Levels, level};
 use crate::fairface::Photo;

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
+use facstream_store::interpreting::Basis;
+use facstream_store::run::{NeutralSource, Run, Settings};
+use facstream_store::study;
 use itertools::Itertools;
 
 use super::options::{self, EventOptions, FaceOptions, ModelOptions, OutputOptions, ThreadOptions};
 use super::progress::{self, VideoBar};
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
-use crate::export::run::{NeutralSource, Run, Settings};
-use crate::export::study;
 use crate::pipeline::inputs::{Inputs, Video};
-use crate::pipeline::{Basis, Batch, Job, Outcome, Task, analyze_stills, folders, neutral};
+use crate::pipeline::{Batch, Job, Outcome, Task, analyze_stills, folders, neutral};
 use crate::video::ReadOptions;
 
 /// With more videos than this, only failures and the total are told.

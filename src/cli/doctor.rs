@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use facstream_core::simd::instruction_set;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::print;
 use super::report::counted;
-use crate::simd::instruction_set;
 use crate::video::live::{Camera, Mode, cameras};
 use crate::video::plugins::{Feature, Survey};
 

@@ -8,22 +8,23 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use facstream_core::jpml::{Model, StoredModel};
+use facstream_store::run;
+use facstream_train::evaluation::{Evaluation, Folds};
+use facstream_train::examples::Examples;
+use facstream_train::folds::Split;
+use facstream_train::method::Method;
+use facstream_train::plot;
+use facstream_train::recipe::Recipe;
+use facstream_train::training::train;
 use itertools::Itertools;
+use results::Results;
 use serde_json::{Value, json};
 
 use super::options::{DataOptions, PlotOptions, ThreadOptions, TrainingOptions, status};
 use super::print;
 use super::progress::TaskBar;
 use super::report::{counted, note};
-use crate::export::run;
-use crate::jpml::{Model, StoredModel};
-use crate::learn::evaluation::{Evaluation, Folds};
-use crate::learn::examples::Examples;
-use crate::learn::folds::Split;
-use crate::learn::method::Method;
-use crate::learn::plot;
-use crate::learn::training::{Recipe, train};
-use results::Results;
 
 const CURVE: &str = "patch-curve";
 
@@ -51,7 +52,7 @@ pub struct Evaluate {
         long,
         value_name = "LIST",
         value_delimiter = ',',
-        default_value = "jpml",
+        default_value = "jpml", value_parser = super::options::choice::<Method>(),
         requires = "trains"
     )]
     method: Vec<Method>,

@@ -5,6 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
+use facstream_core::jpml::StoredModel;
+use facstream_store::run::{NeutralSource, Run, Settings};
+use facstream_store::summary::Span;
+use facstream_store::{run, scores, study};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
@@ -12,10 +16,6 @@ use super::options::{EventOptions, OutputOptions, ThreadOptions};
 use super::progress;
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
-use crate::export::run::{self, NeutralSource, Run, Settings};
-use crate::export::summary::Span;
-use crate::export::{scores, study};
-use crate::jpml::StoredModel;
 use crate::pipeline::{Job, Revision, in_parallel, neutral};
 use crate::video::ReadOptions;
 
@@ -195,7 +195,7 @@ impl Events {
         {
             run.neutral_offsets = match &run.settings.neutral {
                 NeutralSource::Auto | NeutralSource::Off => None,
-                NeutralSource::Span(span) => Some(neutral::from_span(
+                NeutralSource::Span(span) => Some(facstream_store::baseline::from_span(
                     &from.join(scores::FILE),
                     *span,
                     &run.settings.merged,

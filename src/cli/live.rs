@@ -11,21 +11,23 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use facstream_core::rules;
+use facstream_core::rules::{Rule, Watcher};
+use facstream_store::interpreting::Basis;
+use facstream_store::run::{NeutralSource, Settings};
 use itertools::Itertools;
+use outlets::OutletOptions;
+use serving::{Serving, address_or_source};
 
 use super::options::{self, FaceOptions, ModelOptions, ThreadOptions, at_least_a_second};
 use super::print;
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
-use crate::export::run::{NeutralSource, Settings};
 use crate::live::outlets::{Outlets, lsl};
 use crate::live::{self, Plan, Status};
-use crate::pipeline::{Basis, Job, neutral};
-use crate::rules::{self, Rule, Watcher};
+use crate::pipeline::{Job, neutral};
 use crate::video::ReadOptions;
 use crate::video::live::{Camera, FeedOptions, Mode, Source, cameras, name_apart};
-use outlets::OutletOptions;
-use serving::{Serving, address_or_source};
 
 const MOST_SOURCES: usize = 64;
 

@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::{Args, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
+use facstream_store::replace_file;
 
 use super::folder::make_writable;
-use crate::export::replace_file;
 
 /// Write a man page for the program and one for each command
 #[derive(Args)]

@@ -5,16 +5,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use facstream_core::jpml::{Measures, Model, Score, StoredModel};
+use facstream_core::linear::sigmoid;
+use facstream_train::method::regions;
+use facstream_train::plot;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::networks::{arcs, network_json};
 use super::options::PlotOptions;
 use super::print::{self, cells, table};
-use crate::jpml::{Measures, Model, Score, StoredModel};
-use crate::learn::method::regions;
-use crate::learn::plot;
-use crate::linear::sigmoid;
 
 /// Show a model's card, patch importance and networks
 #[derive(Args)]

@@ -1,10 +1,10 @@
 //! Expression networks as `model` and `relations` show them.
 
+use facstream_core::bayes::{Network, Node};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::print::cells;
-use crate::network::{Network, Node};
 
 /// A network's nodes by name, each with its parents and conditional probabilities.
 pub fn network_json(network: &Network) -> Value {

@@ -1,5 +1,6 @@
 //! Options that several commands share, and the readers of their values.
 
+mod choice;
 mod data;
 mod events;
 mod faces;
@@ -12,6 +13,7 @@ mod threads;
 mod times;
 mod training;
 
+pub use choice::choice;
 pub use data::{AuOptions, DataOptions, status};
 pub use events::EventOptions;
 pub use faces::FaceOptions;

@@ -3,10 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use facstream_core::measure::FrameRecord;
+use facstream_store::run::Properties;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-
-use crate::measure::FrameRecord;
-use crate::video::Properties;
 
 /// The steps of one video or one task.
 const STEPS: u64 = 1000;

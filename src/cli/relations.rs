@@ -5,6 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use facstream_core::facs::Expression;
+use facstream_train::bayes::{Discovery, LabelTable, Softening, discover_watched};
+use facstream_train::data::read_labels;
+use facstream_train::relations::{Association, associations};
+use facstream_train::{plot, relations};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -13,11 +18,6 @@ use super::options::{AuOptions, PlotOptions};
 use super::print::{self, cells, table};
 use super::progress::TaskBar;
 use super::report::{counted, note};
-use crate::facs::Expression;
-use crate::learn::data::read_labels;
-use crate::learn::plot;
-use crate::learn::relations::{self, Association, associations};
-use crate::network::{Discovery, LabelTable, Softening, discover_watched};
 
 /// Find the AU relations and expression networks of a label table
 #[derive(Args)]

@@ -12,9 +12,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use itertools::Itertools;
-
 use file::{Entry, Value};
+use itertools::Itertools;
 
 /// The option that names the file.
 const OPTION: &str = "settings";

@@ -6,15 +6,15 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use facstream_store::replace_file;
+use facstream_train::method::Method;
+use facstream_train::plot;
+use facstream_train::relations::associations;
+use facstream_train::training::train;
 
 use super::options::{DataOptions, PlotOptions, ThreadOptions, TrainingOptions, status};
 use super::progress::TaskBar;
 use super::{print, report};
-use crate::export::replace_file;
-use crate::learn::method::Method;
-use crate::learn::plot;
-use crate::learn::relations::associations;
-use crate::learn::training::train;
 
 /// Train a model on FACS-coded pictures or videos
 #[derive(Args)]
@@ -28,7 +28,7 @@ pub struct Train {
     #[arg(short, long = "output", value_name = "MODEL", group = "trains")]
     out: PathBuf,
     /// How to fit the classifiers
-    #[arg(long, default_value = "jpml")]
+    #[arg(long, default_value = "jpml", value_parser = super::options::choice::<Method>())]
     method: Method,
     #[command(flatten)]
     input: DataOptions,

@@ -7,15 +7,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::image::{Frame, Orientation};
+use facstream_store::overlay;
 use gstreamer as gst;
 use gstreamer_video::{VideoFrameRef, VideoInfo};
 
 use super::messages::{self, Position};
 use super::properties::Wishes;
 use super::surface::{Geometry, VideoSurface};
-use crate::export::overlay;
-use crate::face::tracker::Frame;
-use crate::picture::Orientation;
 use crate::video::clock::{ASSUMED_RATE, Clock, Stamps};
 use crate::video::frame::{nominal_rate, orientation_of};
 use crate::video::{VideoFrame, check_frame_size};

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use facstream_core::jpml::Measures;
+use facstream_store::frames::{NO_FACE, PLACEMENT, status};
 use gstreamer as gst;
 use itertools::chain;
 
-use crate::export::frames::{NO_FACE, PLACEMENT, status};
-use crate::jpml::Measures;
 use crate::{Actions, Face, Label, Output};
 
 /// Where a frame lies in its run, and on GStreamer's three time axes.

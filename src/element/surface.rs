@@ -1,13 +1,13 @@
 //! Lets the overlay draw straight into a frame's own planes, so that it is upright in a player.
 
+use facstream_core::image::{Orientation, Picture};
+use facstream_store::overlay::{Pixels, Surface};
 use glam::{Affine2, UVec2, Vec2};
 use gstreamer as gst;
 use gstreamer_video::prelude::*;
 use gstreamer_video::{VideoFrameRef, VideoInfo};
 use itertools::izip;
 
-use crate::export::overlay::{Pixels, Surface};
-use crate::picture::{Orientation, Picture};
 use crate::video::frame::place_of;
 
 /// The shares of red and blue in luma where the format names none, as in grey video.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use facstream_core::jpml::Meaning;
+use facstream_core::measure::FrameRecord;
+use facstream_core::rules::{Rule, Signal, Watcher};
+use facstream_core::temporal::Reading;
+
 use super::message::{Body, Moment};
-use crate::jpml::Meaning;
-use crate::measure::FrameRecord;
-use crate::rules::{Rule, Signal, Watcher};
-use crate::timeline::Reading;
 
 /// An outage is passed to the rules as frames with no face, this far apart.
 const EMPTY_STEP: Duration = Duration::from_millis(100);

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use facstream_core::facs::{Au, Expression, Label};
+use facstream_core::jpml::Meaning;
+use facstream_core::measure::FaceRecord;
+use facstream_core::temporal::{AuReading, Reading};
+use facstream_store::frames::{placement, status};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::Status;
 use super::outlets::Outlets;
-use crate::export::frames::{placement, status};
-use crate::facs::{Au, Expression, Label};
-use crate::jpml::Meaning;
-use crate::measure::FaceRecord;
-use crate::timeline::{AuReading, Reading};
 
 /// One point in time on a source's axis, on this machine's steady clock, and by the calendar.
 #[derive(Clone, Copy, Debug, Serialize)]

@@ -20,13 +20,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use facstream_core::jpml::StoredModel;
+use facstream_core::rules::Rule;
+use facstream_store::interpreting::Basis;
+use facstream_store::run::Settings;
 pub use status::Status;
 
-use crate::export::run::Settings;
-use crate::jpml::StoredModel;
-use crate::pipeline::Basis;
 use crate::pipeline::neutral::Offsets;
-use crate::rules::Rule;
 use crate::video::live::{FeedOptions, Source};
 
 /// How every source of one call is watched.

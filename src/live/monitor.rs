@@ -4,6 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use facstream_core::image::Frame;
+use facstream_core::measure::{FrameRecord, Measurer};
+use facstream_core::temporal::Reading;
+use facstream_core::temporal::baseline::{Baseline, Learned};
+use facstream_core::temporal::causal::{CausalInterpreter, Change};
+use facstream_store::run::NeutralSource;
 use itertools::{Itertools, izip};
 
 use super::Plan;
@@ -14,13 +20,7 @@ use super::recorder::{Entry, Recorder};
 use super::searcher::Searcher;
 use super::slots::Slots;
 use super::status::{Request, Shot};
-use crate::export::run::NeutralSource;
-use crate::face::tracker::Frame;
-use crate::measure::{FrameRecord, Measurer};
 use crate::pipeline::neutral::Offsets;
-use crate::timeline::Reading;
-use crate::timeline::baseline::{Baseline, Learned};
-use crate::timeline::causal::{CausalInterpreter, Change};
 use crate::video::live::{Arrival, Feed, LiveFrame, Source};
 
 /// Watches a source until it ends or the plan says to stop.
@@ -30,7 +30,11 @@ pub fn run(source: &Source, out: Publisher, plan: &Plan) {
         let mut monitor = Monitor {
             plan,
             out,
-            measurer: Measurer::causal(&plan.model.model, plan.settings.selection.clone()),
+            measurer: Measurer::causal(
+                crate::dlib::face_models(),
+                &plan.model.model,
+                plan.settings.selection.clone(),
+            ),
             searcher: Searcher::start(
                 scope,
                 plan.settings.selection.min_face,

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use facstream_core::jpml::Meaning;
+use facstream_core::measure::{FaceRecord, FrameRecord};
+use facstream_core::temporal::baseline::offsets_of_neutral;
 use tokio::sync::oneshot;
 
-use crate::jpml::Meaning;
-use crate::measure::{FaceRecord, FrameRecord};
 use crate::pipeline::neutral::Offsets;
-use crate::timeline::baseline::offsets_of_neutral;
 
 /// How long "set neutral now" looks.
 pub const LOOK: Duration = Duration::from_secs(1);

@@ -12,18 +12,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use facstream_core::measure::FrameRecord;
+use facstream_core::temporal::baseline::Learned;
+use facstream_store::baseline::CARRIED;
+use facstream_store::run::{Gap, Input, LivePart, NeutralSource, Properties, Run};
+use facstream_store::writing::RunWriter;
+use facstream_store::{replace_file, unwritable};
 use jiff::Timestamp;
 
 use super::Plan;
 use super::message::{Body, Message, Publisher};
-use crate::export::baseline::CARRIED;
-use crate::export::run::{Gap, Input, LivePart, NeutralSource, Run};
-use crate::export::{replace_file, unwritable};
-use crate::measure::FrameRecord;
-use crate::pipeline::RunWriter;
 use crate::pipeline::neutral::Offsets;
-use crate::timeline::baseline::Learned;
-use crate::video::Properties;
 
 /// A source's gaps and alerts, beside its parts.
 const LOG: &str = "log.jsonl";

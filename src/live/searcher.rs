@@ -5,11 +5,11 @@ use std::thread::Scope;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use facstream_core::face::scheduler::{Request, Scout};
+use facstream_core::face::tracker::Tracker;
+use facstream_core::face::validator::Fit;
+use facstream_core::image::Frame;
 
-use crate::face::inspect::Fit;
-use crate::face::model::FaceModel;
-use crate::face::scout::{Request, Scout};
-use crate::face::tracker::{Frame, Tracker};
 use crate::video::live::LiveFrame;
 
 /// A search starts this long after its frame's messages were sent. Otherwise it may take the core
@@ -29,7 +29,7 @@ impl Searcher {
     pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, min_face: f32, waits: bool) -> Self {
         let ((requests, asked), (answers, results)) =
             (bounded::<(Arc<LiveFrame>, Request)>(1), bounded(1));
-        let model = FaceModel::shipped();
+        let model = crate::dlib::face_models();
         scope.spawn(move || {
             let mut scout = Scout::new(min_face);
             asked.into_iter().try_for_each(|(frame, request)| {

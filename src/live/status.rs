@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use facstream_core::measure::FaceRecord;
+use facstream_core::temporal::Reading;
 use tokio::sync::oneshot;
 
-use crate::measure::FaceRecord;
-use crate::timeline::Reading;
 use crate::video::live::{LiveFrame, Source};
 
 const MOST_REQUESTS: usize = 32;

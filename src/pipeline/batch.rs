@@ -5,6 +5,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use facstream_core::measure::FrameRecord;
+use facstream_store::interpreting::Basis;
+use facstream_store::run::{Input, Properties, Run};
+use facstream_store::summary::Span;
+use facstream_store::{Export, run};
 use itertools::Itertools;
 
 use super::inputs::identity;
@@ -12,12 +17,8 @@ use super::neutral::Offsets;
 use super::overlaying::render_overlay;
 use super::recording::analyze_recording;
 use super::revising::{Revision, check_uncorrected};
-use super::{Basis, Job, in_parallel};
-use crate::export::Export;
-use crate::export::run::{self, Input, Run};
-use crate::export::summary::Span;
-use crate::measure::FrameRecord;
-use crate::video::{Properties, ReadOptions, Source};
+use super::{Job, in_parallel};
+use crate::video::{ReadOptions, Source};
 
 /// One video of a study.
 pub struct Task {

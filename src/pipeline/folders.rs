@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
+use facstream_store::run;
+use facstream_store::run::Run;
 use itertools::Itertools;
 
 use super::inputs::{Video, identity};
-use crate::export::run::{self, Run};
 
 /// Each video's folder, relative to `out`: its name without the extension, or with it if another
 /// input has that folder, or with a number as well.

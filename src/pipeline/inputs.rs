@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, anyhow};
+use facstream_core::image::is_still;
+use facstream_store::run;
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::export::run;
-use crate::video::{Source, is_still};
+use crate::video::Source;
 
 /// Inside a folder, only these are taken for video. A file that is named itself may be called anything.
 const VIDEO_EXTENSIONS: [&str; 27] = [
@@ -103,7 +104,7 @@ impl Inputs {
             let is_results = || {
                 identity(entry.path()) == out
                     || entry.path().join(run::FILE).exists()
-                        && entry.path().join(crate::export::scores::FILE).exists()
+                        && entry.path().join(facstream_store::scores::FILE).exists()
             };
             entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_results())
         };

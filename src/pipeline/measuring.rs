@@ -1,11 +1,11 @@
 //! Feeds a video's frames through the measuring stages.
 
 use anyhow::{Result, ensure};
+use facstream_core::measure::{FrameRecord, Measurer};
+use facstream_store::run::Timings;
+use facstream_store::timed;
 use tracing::trace_span;
 
-use super::timed;
-use crate::export::run::Timings;
-use crate::measure::{FrameRecord, Measurer};
 use crate::video::{Recording, VideoFrame};
 
 /// Passes each frame and its record to `take`, in order.
@@ -47,7 +47,7 @@ pub fn measure_video(
 
 /// Refuses a crowd at which the search gives up, since it would leave people out without a word.
 pub(super) fn check_face_count(faces: usize) -> Result<()> {
-    let most = crate::face::search::MAX_FACES;
+    let most = facstream_core::face::search::MAX_FACES;
     ensure!(
         faces <= most,
         "it shows more than {most} faces at once, which is the limit; choose among them with --max-faces or --region"

@@ -5,31 +5,25 @@
 //! dropped and memory stays flat.
 
 mod batch;
+pub mod examples;
 pub mod folders;
 pub mod inputs;
-mod interpreting;
 mod measuring;
 pub mod neutral;
 mod overlaying;
 mod recording;
-mod replaying;
+
 mod revising;
 mod stills;
-mod tables;
-mod writing;
-
-use std::time::Instant;
 
 pub use batch::{Batch, Outcome, Task};
-pub use interpreting::Basis;
+use facstream_core::jpml::StoredModel;
+use facstream_store::run::Settings;
+use facstream_store::scores::Header;
 pub use measuring::measure_video;
 pub use revising::Revision;
 pub use stills::{StillCounts, analyze_stills};
-pub use writing::RunWriter;
 
-use crate::export::run::Settings;
-use crate::export::scores::Header;
-use crate::jpml::StoredModel;
 use crate::video::ReadOptions;
 
 /// What every input of one call is analysed with.
@@ -47,14 +41,6 @@ impl Job<'_> {
             meaning: self.model.model.meaning.clone(),
         }
     }
-}
-
-/// Runs `work` in a span, and adds the seconds that it took to `total`.
-fn timed<T>(span: tracing::Span, total: &mut f64, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let result = span.in_scope(work);
-    *total += start.elapsed().as_secs_f64();
-    result
 }
 
 /// Does `work` on the tasks in order, one on each core, and tells `done` of each as it ends. After

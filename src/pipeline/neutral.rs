@@ -1,22 +1,19 @@
 //! Finds the baseline that `--neutral` names.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::face::select::Selection;
+use facstream_core::image::is_still;
+use facstream_core::measure::{Measurer, measure_still};
+use facstream_core::temporal::baseline::offsets_of_neutral;
+pub use facstream_store::baseline::Offsets;
+use facstream_store::run::Timings;
+use facstream_store::scores::{Header, ScoreReader};
+use facstream_store::{baseline, scores};
 
-use super::interpreting::merge_people;
 use super::{Job, measure_video};
-use crate::export::baseline;
-use crate::export::run::Timings;
-use crate::export::scores::{self, Header, ScoreReader};
-use crate::face::select::Selection;
-use crate::measure::{Measurer, measure_still};
-use crate::timeline::baseline::offsets_of_neutral;
-use crate::video::{Recording, Still, is_still};
-
-/// By person, an offset for each score.
-pub type Offsets = BTreeMap<u32, Vec<f32>>;
+use crate::video::{Recording, Still};
 
 /// The baseline from a photo, a clip, or another run's folder or baseline.
 pub fn from_file(path: &Path, job: &Job) -> Result<Offsets> {
@@ -34,28 +31,8 @@ pub fn for_stored_run(path: &Path, folder: &Path, job: &Job) -> Result<Offsets> 
 
 fn for_scores(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
     offsets_in(path, header, job)
-        .and_then(usable)
+        .and_then(baseline::usable)
         .with_context(|| format!("--neutral {}", path.display()))
-}
-
-/// The baseline from the stored scores between two times in seconds.
-pub fn from_span(
-    scores: &Path,
-    [from, to]: [f64; 2],
-    merged: &BTreeMap<u32, u32>,
-) -> Result<Offsets> {
-    let (mut reader, mut faces) = (ScoreReader::open(scores)?, Vec::new());
-    for record in &mut reader {
-        let mut record = record?;
-        merge_people(&mut record, merged)?;
-        match record.time.as_secs_f64() {
-            time if time > to => break,
-            time if time >= from => faces.extend(record.faces),
-            _ => {}
-        }
-    }
-    usable(offsets_of_neutral(&reader.header.meaning, faces))
-        .with_context(|| format!("--neutral {from}-{to}"))
 }
 
 fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
@@ -82,11 +59,16 @@ fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
     );
     let mut faces = Vec::new();
     if is_still(path) {
-        faces = measure_still(model, &Still::open(path)?.picture(), &selection);
+        faces = measure_still(
+            crate::dlib::face_models(),
+            model,
+            &Still::open(path)?.picture(),
+            &selection,
+        );
     } else {
         measure_video(
             Recording::open(path, job.reading)?,
-            Measurer::new(model, selection),
+            Measurer::new(crate::dlib::face_models(), model, selection),
             &mut Timings::default(),
             |record, _| {
                 faces.extend(record.faces);
@@ -95,9 +77,4 @@ fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
         )?;
     }
     Ok(offsets_of_neutral(&model.meaning, faces))
-}
-
-fn usable(people: Offsets) -> Result<Offsets> {
-    ensure!(!people.is_empty(), "it shows no usable face");
-    Ok(people)
 }

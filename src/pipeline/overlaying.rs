@@ -4,13 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::image::Frame;
+use facstream_store::interpreting::{Basis, Interpretation};
+use facstream_store::replaying::replay;
+use facstream_store::run::Run;
+use facstream_store::tables::baseline_of;
+use facstream_store::{Export, overlay, remove, unwritable};
 
-use super::interpreting::{Basis, Interpretation};
-use super::replaying::replay;
-use super::tables::baseline_of;
-use crate::export::run::Run;
-use crate::export::{Export, overlay, remove, unwritable};
-use crate::face::tracker::Frame;
 use crate::video::{Encoder, ReadOptions, Recording, Source};
 
 /// The longest side of the overlay, in pixels.
@@ -93,7 +93,8 @@ pub(super) fn render_overlay(
             }
             anyhow::Ok(())
         };
-        replay(folder, reading, |record| {
+        replay(folder, |record| {
+            reading.check_stop()?;
             interpretation
                 .push(record)
                 .and_then(|()| draw_finished(&mut interpretation))

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, bounded};
+use facstream_core::face::model::FaceModel;
+use facstream_core::measure::{FrameRecord, Measurer};
+use facstream_store::run::{Properties, Run, Timings};
+use facstream_store::writing::RunWriter;
 
-use super::{Batch, RunWriter, measure_video};
-use crate::export::run::{Run, Timings};
-use crate::face::model::FaceModel;
-use crate::measure::{FrameRecord, Measurer};
-use crate::video::{Properties, ReadOptions, Recording, Source};
+use super::{Batch, measure_video};
+use crate::video::{ReadOptions, Recording, Source};
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
 const BATCH: usize = 8;
@@ -47,6 +48,7 @@ pub(super) fn analyze_recording(
         let measured = measure_video(
             recording,
             Measurer::in_mode(
+                crate::dlib::face_models(),
                 &job.model.model,
                 job.settings.selection.clone(),
                 job.settings.mode(),

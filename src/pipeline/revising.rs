@@ -5,18 +5,17 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-
+use facstream_store::interpreting::Basis;
+use facstream_store::replaying::{BATCH, replay};
+use facstream_store::run::Run;
+use facstream_store::scores::ScoreReader;
+use facstream_store::summary::Span;
+use facstream_store::tables::{Tables, baseline_of};
+use facstream_store::writing::{lock, remove_results};
+use facstream_store::{Export, baseline, events, frames, remove, scores, summary, unwritable};
 use itertools::Itertools;
 
-use super::interpreting::Basis;
 use super::overlaying::{render_overlay, source_of};
-use super::replaying::{BATCH, replay};
-use super::tables::{Tables, baseline_of};
-use super::writing::{lock, remove_results};
-use crate::export::run::Run;
-use crate::export::scores::{self, ScoreReader};
-use crate::export::summary::{self, Span};
-use crate::export::{Export, baseline, events, frames, remove, unwritable};
 use crate::video::ReadOptions;
 
 /// New files wait here until all are written, so that a failure leaves the old ones as they were.
@@ -116,7 +115,8 @@ impl Revision<'_> {
         let mut tables =
             Tables::create(staging, &run, basis, baseline_of(&run, self.from, basis)?)?;
         let (mut batch, mut unexported) = (Vec::new(), Vec::new());
-        replay(self.from, self.reading, |record| {
+        replay(self.from, |record| {
+            self.reading.check_stop()?;
             batch.push(record);
             if batch.len() == BATCH {
                 tables.push_batch(std::mem::take(&mut batch), &mut unexported, &mut run)?;

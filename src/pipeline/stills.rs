@@ -5,17 +5,17 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use facstream_core::face::select::Selection;
+use facstream_core::measure::{FaceRecord, measure_still};
+use facstream_core::temporal::Refiner;
+use facstream_store::frames::FaceTable;
+use facstream_store::{remove, replace_file, unwritable};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Job;
 use super::inputs::identity;
 use super::measuring::check_face_count;
-use crate::export::frames::FaceTable;
-use crate::export::{remove, replace_file, unwritable};
-use crate::face::select::Selection;
-use crate::measure::{FaceRecord, measure_still};
-use crate::timeline::Refiner;
 use crate::video::{Source, Still};
 
 /// Pictures per thread between writes.
@@ -113,6 +113,7 @@ pub fn analyze_stills(
     let (mut refiner, mut counts) = (Refiner::new(&model.meaning), StillCounts::default());
     let measure = |path: &PathBuf| {
         let faces = measure_still(
+            crate::dlib::face_models(),
             model,
             &Still::open(path)?.picture(),
             &job.settings.selection,

@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use facstream_core::image::{Frame, Orientation, Packing, Picture, Plane};
+use facstream_store::run::Properties;
 use gstreamer as gst;
 use gstreamer_video::prelude::*;
 use gstreamer_video::video_frame::Readable;
 use gstreamer_video::{self as gst_video, VideoFormat};
 use image::{RgbImage, imageops};
-
-use super::Properties;
-use crate::face::tracker::Frame;
-use crate::picture::{Orientation, Packing, Picture, Plane};
 
 /// The formats whose luma is read in place. GStreamer converts any other to one of these.
 pub(crate) fn readable_caps() -> gst::Caps {

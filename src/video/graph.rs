@@ -9,15 +9,15 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender, bounded};
+use facstream_core::image::Orientation;
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSinkCallbacks};
 
 use super::frame::{orientation_of, readable_caps};
-use super::ledger::Packet;
+use super::losses::Packet;
 use super::plugins::ASK_DOCTOR;
-use crate::picture::Orientation;
 
 /// Decoded frames that may wait for analysis. They let the decoder go on through a face search.
 const QUEUE: usize = 8;

@@ -16,16 +16,15 @@ mod secrets;
 mod source;
 mod stream;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use camera::{Camera, Mode, cameras};
+use facstream_core::image::{Frame, Picture};
+use facstream_store::run::Properties;
 pub use feed::{Arrival, Feed, FeedOptions};
 pub use source::{Source, name_apart};
 
-use super::{Properties, VideoFrame};
-use crate::face::tracker::Frame;
-use crate::picture::Picture;
+use super::VideoFrame;
 
 /// One frame of a live source.
 pub struct LiveFrame {
@@ -48,7 +47,7 @@ impl LiveFrame {
     }
 }
 
-impl Frame for Arc<LiveFrame> {
+impl Frame for LiveFrame {
     fn picture(&self) -> Picture<'_> {
         self.frame.picture()
     }

@@ -6,8 +6,8 @@ pub(crate) mod clock;
 mod encode;
 pub(crate) mod frame;
 mod graph;
-mod ledger;
 pub mod live;
+mod losses;
 mod matrix;
 pub mod plugins;
 mod recording;
@@ -20,18 +20,17 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-
 pub use encode::Encoder;
 pub use frame::VideoFrame;
-pub use recording::{Properties, ReadOptions, Recording};
+pub use recording::{ReadOptions, Recording};
 pub use source::Source;
-pub use still::{Still, is_still};
+pub use still::Still;
 
 /// The most pixels in a frame. It is 8K, as a decoder holds dozens of frames at once.
 const MAX_FRAME: [usize; 2] = [8192, 4352];
 
 pub(crate) fn check_frame_size(width: usize, height: usize) -> Result<()> {
-    crate::picture::check_size(width, height)?;
+    facstream_core::image::check_size(width, height)?;
     let [most_wide, most_high] = MAX_FRAME;
     ensure!(
         width * height <= most_wide * most_high,

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use facstream_core::image::Frame;
+use facstream_store::run::Properties;
 
 use super::sequence::Sequence;
 use super::stream::Stream;
 use super::{Source, VideoFrame};
-use crate::face::tracker::Frame;
 
 /// How to read a video.
 #[derive(Clone, Copy, Debug)]
@@ -34,30 +34,6 @@ impl Default for ReadOptions<'_> {
             stop: None,
         }
     }
-}
-
-/// What a video says of itself, as of its first frame. Times are in seconds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Properties {
-    /// Of the upright picture, with square pixels.
-    pub width: u32,
-    pub height: u32,
-    /// Clockwise degrees that the stored picture is turned by, after any mirroring.
-    pub rotation: u32,
-    pub mirrored: bool,
-    pub pixel_format: String,
-    /// The GStreamer elements that read it.
-    pub demuxer: Option<String>,
-    pub decoder: Option<String>,
-    /// The nominal rate, which frame times need not follow.
-    pub fps: Option<f64>,
-    /// The rate that times were made from, if the stream has none.
-    pub assumed_fps: Option<f64>,
-    pub duration: Option<f64>,
-    /// Where a player shows the first frame.
-    pub first_frame_time: f64,
-    #[serde(default)]
-    pub has_sound: bool,
 }
 
 impl ReadOptions<'_> {

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use facstream_store::run::Properties;
 use gstreamer as gst;
 use gstreamer_video::{self as gst_video, VideoFormat, VideoInfo};
 
 use super::frame::packed_rgb;
-use super::{Properties, Source, VideoFrame, still};
+use super::{Source, VideoFrame, still};
 
 /// Numbers further apart than this are not those of neighbouring frames.
 const LONGEST_STEP: u64 = 100_000;

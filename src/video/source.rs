@@ -6,8 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::is_still;
+use facstream_core::image::is_still;
 
 /// A fingerprint takes this many blocks, spread over a file, and this many files of a sequence.
 const SAMPLES: u64 = 16;
@@ -101,7 +100,7 @@ impl Source {
                 }
             }
         }
-        Ok((bytes, crate::sealed::checksum(&sampled)))
+        Ok((bytes, facstream_core::container::checksum(&sampled)))
     }
 
     /// What results are named after. For pictures that is what comes before the number, if anything.

@@ -3,18 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use facstream_core::image::{Orientation, Picture, check_size};
 use image::metadata::Orientation as Exif;
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageFormat, ImageReader, Limits};
-
-use crate::picture::{self, Orientation, Picture};
+use image::{DynamicImage, GrayImage, ImageDecoder, ImageReader, Limits};
 
 /// Enough for a 200-megapixel photo in colour.
 const MAX_DECODED_BYTES: u64 = 1 << 30;
-
-/// Whether the file's name says that it is a JPEG, PNG, WebP, BMP or TIFF picture.
-pub fn is_still(path: &Path) -> bool {
-    ImageFormat::from_path(path).is_ok_and(|format| format.reading_enabled())
-}
 
 /// A decoded still picture.
 pub struct Still {
@@ -50,7 +44,7 @@ pub(super) fn decode(path: &Path) -> Result<(DynamicImage, Orientation)> {
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder().context(unreadable)?;
     let (width, height) = decoder.dimensions();
-    picture::check_size(width as usize, height as usize)?;
+    check_size(width as usize, height as usize)?;
     limits
         .reserve(decoder.total_bytes())
         .context("the picture would take more than 1 GB of memory")?;

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use crossbeam_channel::select_biased;
+use facstream_core::image::Orientation;
+use facstream_store::run::Properties;
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
@@ -14,10 +16,9 @@ use gstreamer_video::VideoInfo;
 use super::clock::{ASSUMED_RATE, Clock, Stamps};
 use super::frame::{nominal_rate, orientation_of};
 use super::graph::{Graph, Item, Wanted};
-use super::ledger::Ledger;
+use super::losses::Ledger;
 use super::matrix::mirror_tag;
-use super::{Properties, ReadOptions, VideoFrame};
-use crate::picture::Orientation;
+use super::{ReadOptions, VideoFrame};
 
 /// After an error, frames that were already decoded may still come for this long.
 const AFTER_ERROR: Duration = Duration::from_millis(500);

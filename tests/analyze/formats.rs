@@ -85,8 +85,9 @@ fn sound_that_outlasts_the_picture_is_not_a_cut() {
 
 #[test]
 fn a_photo_is_set_upright_by_each_exif_orientation() {
+    use image::ImageEncoder;
+    use image::codecs::jpeg::JpegEncoder;
     use image::metadata::Orientation;
-    use image::{ImageEncoder, codecs::jpeg::JpegEncoder};
     let folder = tempfile::tempdir().unwrap();
     let upright = folder.path().join("0.png");
     // The face is off centre, so that a wrong mirror shows too.

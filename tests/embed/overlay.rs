@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use facstream::export::overlay;
-use facstream::face::tracker::Frame;
-use facstream::jpml::StoredModel;
-use facstream::measure::{FrameRecord, measure_still};
-use facstream::timeline::baseline::Baseline;
-use facstream::timeline::causal::CausalInterpreter;
 use facstream::video::{ReadOptions, Recording};
+use facstream_core::image::Frame;
+use facstream_core::jpml::StoredModel;
+use facstream_core::measure::{FrameRecord, measure_still};
+use facstream_core::temporal::baseline::Baseline;
+use facstream_core::temporal::causal::CausalInterpreter;
+use facstream_store::overlay;
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo};
@@ -68,7 +68,12 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         .next()
         .unwrap()
         .unwrap();
-    let faces = measure_still(model, &frame.picture(), &Default::default());
+    let faces = measure_still(
+        facstream::dlib::face_models(),
+        model,
+        &frame.picture(),
+        &Default::default(),
+    );
     let record = FrameRecord {
         index: 0,
         time: Duration::ZERO,

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use facstream::export::baseline;
-use facstream::export::run::{self, Run};
-use facstream::export::scores::{self, ScoreReader, ScoreWriter};
-use facstream::facs::Au;
-use facstream::jpml::{Measures, Model, StoredModel};
-use facstream::learn::data::Coding;
-use facstream::linear::Linear;
-use facstream::measure::FaceRecord;
+use facstream_core::facs::Au;
+use facstream_core::jpml::{Measures, Model, StoredModel};
+use facstream_core::linear::Linear;
+use facstream_core::measure::FaceRecord;
+use facstream_store::run::Run;
+use facstream_store::scores::{ScoreReader, ScoreWriter};
+use facstream_store::{baseline, run, scores};
+use facstream_train::data::Coding;
 use glam::Vec2;
 use ndarray::{Array1, Array2};
 use serde_json::json;

@@ -6,17 +6,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use facstream::export::run::{self, Run};
-use facstream::export::scores::{self, ScoreReader, ScoreWriter};
-use facstream::export::{Export, baseline};
-use facstream::jpml::{Meaning, StoredModel};
-use facstream::learn::plot;
-use facstream::measure::{FrameRecord, measure_still};
 use facstream::pipeline::Revision;
-use facstream::timeline::baseline::Baseline;
-use facstream::timeline::causal::CausalInterpreter;
-use facstream::timeline::{Interpreted, Interpreter, Reading, Refiner};
 use facstream::video::{ReadOptions, Still};
+use facstream_core::jpml::{Meaning, StoredModel};
+use facstream_core::measure::{FrameRecord, measure_still};
+use facstream_core::temporal::baseline::Baseline;
+use facstream_core::temporal::causal::CausalInterpreter;
+use facstream_core::temporal::{Interpreted, Interpreter, Reading, Refiner};
+use facstream_store::run::Run;
+use facstream_store::scores::{ScoreReader, ScoreWriter};
+use facstream_store::{Export, baseline, run, scores};
+use facstream_train::plot;
 use rand::RngExt;
 use rmpv::Value;
 use sha2::{Digest, Sha256};
@@ -131,7 +131,13 @@ fn models() {
     let campaign = Campaign::new("models", 300);
     let shipped = &StoredModel::shipped().model;
     let still = Still::open(&sample().with_file_name("face.png")).unwrap();
-    let face = measure_still(shipped, &still.picture(), &Default::default()).remove(0);
+    let face = measure_still(
+        facstream::dlib::face_models(),
+        shipped,
+        &still.picture(),
+        &Default::default(),
+    )
+    .remove(0);
     let original = shipped.to_bytes();
     campaign.run(
         vec![unsealed(&original)],

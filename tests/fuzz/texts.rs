@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use facstream::export::run::Run;
-use facstream::export::scores::{self, ScoreReader};
-use facstream::learn::agreement::{Analysis, compare};
-use facstream::learn::data::{Coding, Dataset, read_labels};
-use facstream::learn::evaluation::Folds;
-use facstream::learn::plot;
-use facstream::learn::relations::{Relations, associations};
-use facstream::network::{ExpressionNetworks, Softening};
-use facstream::rules::{self, Rule, Signal, Watcher};
+use facstream_core::rules;
+use facstream_core::rules::{Rule, Signal, Watcher};
+use facstream_store::run::Run;
+use facstream_store::scores;
+use facstream_store::scores::ScoreReader;
+use facstream_train::agreement::{Analysis, compare};
+use facstream_train::bayes::{Softening, learn_networks};
+use facstream_train::data::{Coding, Dataset, read_labels};
+use facstream_train::evaluation::Folds;
+use facstream_train::plot;
+use facstream_train::relations::{Relations, associations};
 
 use crate::campaign::Campaign;
 use crate::mutation;
@@ -155,7 +157,7 @@ fn manifests_and_label_tables() {
                 &Relations::discover(&associations),
             );
             assert!(!picture.contains("NaN"));
-            ExpressionNetworks::learn(&table, &Softening::default())?
+            learn_networks(&table, &Softening::default())?
                 .validate()
                 .unwrap();
             Ok(())

@@ -158,7 +158,7 @@ fn a_killed_run_can_be_read_up_to_its_last_moments() {
     let folder = &parts(&out.path().join("face"))[0];
     let part = Analysis::read(folder);
     assert!(part.run["complete"] == false && !part.spans("AU12").is_empty());
-    let stored = facstream::export::scores::ScoreReader::open(&folder.join("scores.bin"))
+    let stored = facstream_store::scores::ScoreReader::open(&folder.join("scores.bin"))
         .unwrap()
         .last()
         .unwrap()

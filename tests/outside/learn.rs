@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use facstream::learn::solver::Output;
+use facstream_train::solver::Output;
 use ndarray::ArrayView2;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 """Write OpenCV's SIFT descriptors of a picture, which the SIFT kernel's tests compare with.
 
-    opencv_sift.py tests/media/face.png tests/media/face-opencv-sift.csv
+    opencv_sift.py tests/media/face.png crates/core/tests/media/face-opencv-sift.csv
 
 Each row is a pixel's column and row, the cell width, and 128 values.
 """

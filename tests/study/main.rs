@@ -57,7 +57,7 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, String> {
         }
         (
             path.strip_prefix(folder).unwrap().to_owned(),
-            facstream::sealed::checksum(&bytes),
+            facstream_core::container::checksum(&bytes),
         )
     };
     paths.filter(|path| path.is_file()).map(read).collect()

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use facstream::export::scores::{ScoreReader, ScoreWriter};
+use facstream_store::scores::{ScoreReader, ScoreWriter};
 use serde_json::{Value, json};
 
 use crate::common::*;

@@ -1,9 +1,9 @@
 //! Makes a model of JPML's classifiers: calibration, networks, unmixing and the temporal filter.
 
 use anyhow::{Context, Result};
-use facstream::jpml::{Meaning, Measures, Model, Score, Smoothing};
-use facstream::linear::Linear;
-use facstream::network::LabelTable;
+use facstream_core::jpml::{Meaning, Measures, Model, Score, Smoothing};
+use facstream_core::linear::Linear;
+use facstream_train::bayes::LabelTable;
 use itertools::Itertools;
 use ndarray::{Array1, Axis};
 

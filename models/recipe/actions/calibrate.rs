@@ -1,7 +1,7 @@
 //! Turns raw scores into log odds, thresholds and intensities, on faces that were not learned from.
 
-use facstream::jpml::{Measures, Neutral, Scale, Score};
-use facstream::learn::calibration::Platt;
+use facstream_core::jpml::{Measures, Neutral, Scale, Score};
+use facstream_train::calibration::Platt;
 use itertools::Itertools;
 use ndarray::{Array1, ArrayView1};
 

@@ -1,7 +1,7 @@
 //! Writes the model card: `card.md` with its tables measured and filled in.
 
-use facstream::facs::{Au, Expression};
-use facstream::jpml::{Meaning, Model};
+use facstream_core::facs::{Au, Expression};
+use facstream_core::jpml::{Meaning, Model};
 use itertools::Itertools;
 
 use super::evidence::Evidence;

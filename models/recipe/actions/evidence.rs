@@ -1,11 +1,11 @@
 //! What the model does on the real faces of FairFace `val`, before the networks and after them.
 
-use facstream::face::select::Selection;
-use facstream::facs::{Au, Expression};
-use facstream::jpml::Model;
-use facstream::learn::metrics::auc;
-use facstream::measure::measure_still;
-use facstream::timeline::Refiner;
+use facstream_core::face::select::Selection;
+use facstream_core::facs::{Au, Expression};
+use facstream_core::jpml::Model;
+use facstream_core::measure::measure_still;
+use facstream_core::temporal::Refiner;
+use facstream_train::metrics::auc;
 use rayon::prelude::*;
 
 use crate::fairface::Photo;
@@ -24,6 +24,7 @@ impl<'a> Evidence<'a> {
     pub fn gather(model: &'a Model, photos: &'a [Photo]) -> Self {
         let score = |refiner: &mut Refiner, photo: &Photo| {
             let raw = measure_still(
+                facstream::dlib::face_models(),
                 model,
                 &picture(&photo.portrait.image),
                 &Selection {

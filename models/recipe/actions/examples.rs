@@ -1,9 +1,9 @@
 //! The labelled faces that the AU model learns from, aligned by the tracker as they will be in use.
 
-use facstream::face::model::FaceModel;
-use facstream::face::shape::Shape;
-use facstream::facs::Expression;
-use facstream::network::LabelTable;
+use facstream_core::face::model::{FaceFitter, FaceModel};
+use facstream_core::facs::Expression;
+use facstream_core::shape::Shape;
+use facstream_train::bayes::LabelTable;
 use image::GrayImage;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,11 @@
 //! Learns the expression networks, and weighs them against the expressions' own scores.
 
 use anyhow::Result;
-use facstream::facs::{Au, Expression};
-use facstream::jpml::{Meaning, Measures};
-use facstream::network::{ExpressionNetworks, LabelRow, LabelTable, Softening};
-use facstream::timeline::Refiner;
+use facstream_core::bayes::ExpressionNetworks;
+use facstream_core::facs::{Au, Expression};
+use facstream_core::jpml::{Meaning, Measures};
+use facstream_core::temporal::Refiner;
+use facstream_train::bayes::{LabelRow, LabelTable, Softening, learn_networks};
 use itertools::Itertools;
 use ndarray::ArrayView2;
 
@@ -102,7 +103,7 @@ pub fn networks(ck: &LabelTable, photos: &[Photo]) -> Result<ExpressionNetworks>
         neutral_share: 0.125,
         equal_expressions: true,
     };
-    ExpressionNetworks::learn(
+    learn_networks(
         &LabelTable {
             aus: aus.clone(),
             rows,

@@ -1,8 +1,8 @@
 //! The label of each example, from whichever source knows best.
 
-use facstream::face::features::Layout;
-use facstream::facs::{Au, Expression};
-use facstream::jpml::Measures;
+use facstream_core::facs::{Au, Expression};
+use facstream_core::features::Layout;
+use facstream_core::jpml::Measures;
 use itertools::Itertools;
 use ndarray::Array2;
 

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use facstream::face::pose::Pose;
-use facstream::face::select::Selection;
-use facstream::face::tracker::Frame;
-use facstream::jpml::Model;
-use facstream::measure::{FrameRecord, Measurer};
-use facstream::picture::Picture;
+use facstream_core::face::pose::Pose;
+use facstream_core::face::select::Selection;
+use facstream_core::image::{Frame, Picture};
+use facstream_core::jpml::Model;
+use facstream_core::measure::{FrameRecord, Measurer};
 use glam::{Affine2, Vec2};
 use image::GrayImage;
 
@@ -77,7 +76,7 @@ pub fn film<const RATES: usize>(
     let mut drawn = HashMap::new();
     rates.map(|rate| {
         let (mut measurer, mut video) = (
-            Measurer::new(model, Selection::default()),
+            Measurer::new(facstream::dlib::face_models(), model, Selection::default()),
             Video {
                 records: Vec::new(),
                 truth: Vec::new(),

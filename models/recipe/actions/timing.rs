@@ -1,6 +1,6 @@
 //! Tunes thresholds and the temporal filter on scripted videos.
 
-use facstream::jpml::{Meaning, Scale, Smoothing};
+use facstream_core::jpml::{Meaning, Scale, Smoothing};
 use itertools::{Itertools, iproduct};
 
 use super::trials::{Outcome, RATES, Trials};

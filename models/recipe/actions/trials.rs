@@ -1,10 +1,10 @@
 //! Scores events on scripted videos.
 
-use facstream::facs::{Au, Label};
-use facstream::jpml::{Meaning, Model};
-use facstream::learn::metrics::EventOverlaps;
-use facstream::timeline::baseline::Baseline;
-use facstream::timeline::{Event, Interpreted, Interpreter};
+use facstream_core::facs::{Au, Label};
+use facstream_core::jpml::{Meaning, Model};
+use facstream_core::temporal::baseline::Baseline;
+use facstream_core::temporal::{Event, Interpreted, Interpreter};
+use facstream_train::metrics::EventOverlaps;
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 

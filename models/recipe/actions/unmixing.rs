@@ -3,9 +3,9 @@
 //! It also learns to leave the scores of expressive photos as they are. From puppets alone, it would
 //! take much of a real expression for echoes.
 
-use facstream::facs::Au;
-use facstream::jpml::{Measures, Scale, Unmixer};
-use facstream::linear::sigmoid;
+use facstream_core::facs::Au;
+use facstream_core::jpml::{Measures, Scale, Unmixer};
+use facstream_core::linear::sigmoid;
 use ndarray::{Array2, ArrayView2};
 
 use super::labels::{Change, Set, Witness};

@@ -1,13 +1,14 @@
 //! Trains the classifiers with JPML.
 
 use anyhow::Result;
-use facstream::face::features::{Layout, Patch};
-use facstream::face::shape::{Shape, inner_landmarks};
-use facstream::facs::{Au, Expression};
-use facstream::jpml::Measures;
-use facstream::learn::solver::{self, Classifiers, Coupling, Design, Output, Settings};
-use facstream::linear::sigmoid;
-use facstream::sift::Finish;
+use facstream_core::facs::{Au, Expression};
+use facstream_core::features::sift::Finish;
+use facstream_core::features::{Layout, Patch};
+use facstream_core::jpml::Measures;
+use facstream_core::linear::sigmoid;
+use facstream_core::shape::{Shape, inner_landmarks};
+use facstream_train::solver;
+use facstream_train::solver::{Classifiers, Coupling, Design, Output, Settings};
 use glam::Vec2;
 use itertools::Itertools;
 use ndarray::{Array1, Array2, Axis};

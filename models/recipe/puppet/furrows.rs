@@ -108,7 +108,7 @@ impl Furrows {
         let mut map = Canvas::ones((size.y as usize, size.x as usize));
         for furrow in self.0.iter().filter(|furrow| act.levels[furrow.au] > 0.0) {
             let depth = furrow.depth * act.on_side(furrow.au, furrow.side) / 5.0;
-            let bounds = facstream::face::shape::Rect::around(furrow.points.iter().copied());
+            let bounds = facstream_core::shape::Rect::around(furrow.points.iter().copied());
             canvas::paint_near(
                 &mut map,
                 [bounds.min, bounds.max],

@@ -9,11 +9,10 @@ mod openings;
 mod raster;
 mod rig;
 
-use facstream::face::pose::Pose;
-use facstream::face::shape::{Rect, Shape};
-use glam::{Affine3A, Mat3, Vec2, Vec3};
-
+use facstream_core::face::pose::Pose;
+use facstream_core::shape::{Rect, Shape};
 use furrows::Furrows;
+use glam::{Affine3A, Mat3, Vec2, Vec3};
 use muscles::{Movement, Muscles};
 use openings::{Eye, Mouth};
 use raster::{blend, fill};

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::Result;
-use facstream::face::shape::LANDMARKS;
+use facstream_core::shape::LANDMARKS;
 use faer::Mat;
 use faer::linalg::solvers::Solve;
 use glam::{Affine3A, Mat3, Vec3};

@@ -1,6 +1,6 @@
 //! Grey pictures as floats, and what the recipe does to them.
 
-use facstream::picture::{Cropper, Picture};
+use facstream_core::image::{Cropper, Picture};
 use glam::{Affine2, FloatExt, UVec2, Vec2};
 use image::GrayImage;
 use ndarray::{Array2, Axis};

@@ -1,6 +1,6 @@
 //! Puts a drawn hand or an object in front of a face.
 
-use facstream::face::shape::{Shape, inner_landmarks};
+use facstream_core::shape::{Shape, inner_landmarks};
 use glam::Vec2;
 
 use super::canvas::{self, Canvas, nearest_on_segment, ramp};

@@ -1,7 +1,7 @@
 //! Shows a portrait as a camera might: another size, background, light, focus and compression.
 
-use facstream::face::pose::Pose;
-use facstream::face::shape::Shape;
+use facstream_core::face::pose::Pose;
+use facstream_core::shape::Shape;
 use glam::{Affine2, Vec2};
 use image::GrayImage;
 use image::codecs::jpeg::JpegEncoder;

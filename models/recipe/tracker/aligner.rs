@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use facstream::face::align::{Aligner, Stage};
-use facstream::face::features::{Layout, Patch};
-use facstream::face::shape::{Shape, inner_landmarks};
-use facstream::sift::Finish;
+use facstream_core::face::align::{Aligner, Stage};
+use facstream_core::features::sift::Finish;
+use facstream_core::features::{Layout, Patch};
+use facstream_core::shape::{Shape, inner_landmarks};
 use glam::Vec2;
 use ndarray::s;
 use rayon::prelude::*;

@@ -3,9 +3,9 @@
 //! FairFace has one photo per person, so a person's variation is that of their photo filmed several
 //! ways, plus whatever the teacher's expressions and pose explain across all photos.
 
-use facstream::face::align::Aligner;
-use facstream::face::features::Layout;
-use facstream::linear::Linear;
+use facstream_core::face::align::Aligner;
+use facstream_core::features::Layout;
+use facstream_core::linear::Linear;
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array2, Axis};

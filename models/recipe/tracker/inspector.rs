@@ -1,11 +1,11 @@
 //! Trains the inspection of a fit: its verdict, the head pose and the identity projection.
 
-use facstream::face::align::Aligner;
-use facstream::face::features::Layout;
-use facstream::face::inspect::Inspector;
-use facstream::face::propose::{Proposer, Sieve};
-use facstream::face::shape::Rect;
-use facstream::linear::Perceptron;
+use facstream_core::face::align::Aligner;
+use facstream_core::face::detector::{Proposer, Sieve};
+use facstream_core::face::validator::Inspector;
+use facstream_core::features::Layout;
+use facstream_core::linear::Perceptron;
+use facstream_core::shape::Rect;
 use glam::Affine2;
 use rayon::prelude::*;
 

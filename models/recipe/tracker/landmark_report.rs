@@ -8,10 +8,10 @@ use dlib_face_recognition::{
     FaceDetector, FaceDetectorTrait, ImageMatrix, LandmarkPredictor, LandmarkPredictorTrait,
     Rectangle,
 };
-use facstream::face::find_in_still;
-use facstream::face::model::FaceModel;
-use facstream::face::select::Selection;
-use facstream::face::shape::{Shape, inner_landmarks};
+use facstream_core::face::find_in_still;
+use facstream_core::face::model::FaceModel;
+use facstream_core::face::select::Selection;
+use facstream_core::shape::{Shape, inner_landmarks};
 use glam::Vec2;
 use image::GrayImage;
 use itertools::Itertools;
@@ -97,6 +97,7 @@ fn print_by_group(photos: &[Photo]) {
     let errors: Vec<Option<f32>> = (photos.par_iter())
         .map(|photo| {
             let face = find_in_still(
+                facstream::dlib::face_models(),
                 &picture(&photo.portrait.image),
                 &Selection {
                     largest: true,

@@ -1,7 +1,8 @@
 //! Trains the first stage of face search, mining harder and harder windows from decoys.
 
-use facstream::face::propose::{self, FILTERS, Filters, Proposer, Sieve, WINDOW};
-use facstream::face::shape::Rect;
+use facstream_core::face::detector;
+use facstream_core::face::detector::{FILTERS, Filters, Proposer, Sieve, WINDOW};
+use facstream_core::shape::Rect;
 use glam::{Affine2, Vec2};
 use ndarray::{Array1, Array2, ArrayView1};
 use rayon::prelude::*;
@@ -108,11 +109,11 @@ fn windows_on_face(studio: &Studio, cast: &Cast, index: usize) -> (Vec<(usize, W
             chance.normal(0.17),
             shift,
         );
-        propose::window(&picture, placement * error)
+        detector::window(&picture, placement * error)
     };
     (
         (0..WINDOWS_PER_SCENE)
-            .map(|_| (filter, window([0.88, 1.14], 0.55 * propose::STRIDE)))
+            .map(|_| (filter, window([0.88, 1.14], 0.55 * detector::STRIDE)))
             .collect(),
         window([0.25, 0.55], 1.0),
     )
@@ -176,7 +177,7 @@ fn fit_judge(
     faces: &[(usize, Window)],
     others: &[Window],
     epochs: usize,
-) -> facstream::linear::Perceptron {
+) -> facstream_core::linear::Perceptron {
     let (features, labels) = labelled(faces.iter().map(|face| &face.1), others);
     perceptron::train(
         features.view(),

@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::facs::Au;
+use facstream_store::run::Run;
+use facstream_train::agreement::{Analysis, compare};
+use facstream_train::data::Coding;
 use itertools::Itertools;
 use serde_json::json;
 
 use super::results;
 use crate::cli::print;
 use crate::cli::report::{counted, note};
-use crate::export::run::Run;
-use crate::facs::Au;
-use crate::learn::agreement::{Analysis, compare};
-use crate::learn::data::Coding;
 
 /// `face` is the one that was coded, which a run with only one need not name.
 pub fn score(

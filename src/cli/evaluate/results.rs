@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use facstream_train::evaluation::{Evaluation, Stage};
+use facstream_train::examples::Examples;
+use facstream_train::folds::Split;
+use facstream_train::metrics_table::{Estimate, Line, Scoreboard};
+use facstream_train::recipe::Trained;
+use facstream_train::relations::Relations;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cli::print::{cells, table};
-use crate::learn::evaluation::{Evaluation, Stage};
-use crate::learn::examples::Examples;
-use crate::learn::folds::Split;
-use crate::learn::relations::Relations;
-use crate::learn::scoreboard::{Estimate, Line, Scoreboard};
-use crate::learn::training::Trained;
 
 type Column = (&'static str, fn(&Estimate) -> String);
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use facstream_core::rules::Rule;
 
 use super::serving::Serving;
 use crate::cli::folder::make_writable;
@@ -16,7 +17,6 @@ use crate::cli::options::at_least_a_second;
 use crate::cli::report;
 use crate::live::outlets::{Outlets, console, lines, lsl, osc, webhook};
 use crate::live::{Plan, Status, dashboard};
-use crate::rules::Rule;
 
 #[derive(Args)]
 #[command(next_help_heading = "Outputs")]

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use facstream_core::facs::Au;
+use facstream_core::features::Layout;
+use facstream_train::data::Dataset;
+use facstream_train::examples::Examples;
 
 use crate::cli::progress;
 use crate::cli::report::{self, counted, note};
-use crate::face::features::Layout;
-use crate::facs::Au;
-use crate::learn::data::Dataset;
-use crate::learn::examples::Examples;
 
 #[derive(Args)]
 pub struct AuOptions {
@@ -48,7 +48,8 @@ impl DataOptions {
     /// Extracts the features, and says which pictures were left out.
     pub fn examples(&self, path: &Path, dataset: Dataset, layout: &Layout) -> Result<Examples> {
         let bar = progress::bar("faces", 1);
-        let examples = Examples::extract(dataset, layout, self.cache.as_deref(), &bar);
+        let examples =
+            crate::pipeline::examples::extract(dataset, layout, self.cache.as_deref(), &bar);
         bar.finish_and_clear();
         let examples = examples.with_context(|| path.display().to_string())?;
         let (coverage, subjects) = (

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use facstream_core::facs::Au;
+use facstream_core::rules;
+use facstream_core::rules::Rule;
+use facstream_core::text::read_text;
+use facstream_store::run::Run;
+use facstream_store::settings::{EVERY_AU, NeutralSource, Settings};
 use itertools::Itertools;
 
 use super::times::{seconds, signed_seconds};
 use crate::cli::report;
-use crate::export::run::Run;
-use crate::export::settings::{EVERY_AU, NeutralSource, Settings};
-use crate::facs::Au;
-use crate::rules::{self, Rule};
-use crate::text::read_text;
 
 /// Frames wait in memory for this long at most, to see whether their events last.
 const LONGEST_MIN_DURATION: f64 = 60.0;

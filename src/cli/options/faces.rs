@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use facstream_core::face::select::Selection;
+use facstream_core::shape::Rect;
 use glam::Vec2;
 
 use crate::Settings;
-use crate::face::select::Selection;
-use crate::face::shape::Rect;
 
 #[derive(Args)]
 #[command(next_help_heading = "Faces")]

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-
-use crate::jpml::StoredModel;
+use facstream_core::jpml::StoredModel;
 
 #[derive(Args)]
 pub struct ModelOptions {

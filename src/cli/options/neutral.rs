@@ -1,9 +1,9 @@
 //! The value of `--neutral`.
 
 use anyhow::{Result, ensure};
+use facstream_store::run::NeutralSource;
 
 use super::seconds;
-use crate::export::run::NeutralSource;
 
 pub const NEUTRAL_HELP: &str = "Each person's neutral face: auto (the default), off, a span of time such as 0-2.5, a photo or clip, or another run's folder";
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use facstream_store::Export;
 
 use super::spans::SpanTable;
-use crate::export::Export;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -17,7 +17,7 @@ pub struct OutputOptions {
         long,
         value_name = "FORMAT,...",
         value_delimiter = ',',
-        ignore_case = true
+        ignore_case = true, value_parser = super::choice::<Export>()
     )]
     export: Vec<Export>,
     /// A table of named time spans, such as trials, to summarise too: name, start, end and perhaps recording

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use facstream_core::bayes::Network;
+use facstream_core::facs::Expression;
+use facstream_store::replace_file;
+use facstream_train::plot;
 
 use crate::cli::folder::make_writable;
-use crate::export::replace_file;
-use crate::facs::Expression;
-use crate::learn::plot;
-use crate::network::Network;
 
 #[derive(Args)]
 pub struct PlotOptions {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use facstream_store::summary::Span;
+use facstream_train::data::sheet;
+use facstream_train::data::sheet::{Row, Sheet, is_one_of};
 use itertools::Itertools;
 
 use crate::cli::report;
-use crate::export::summary::Span;
-use crate::learn::data::sheet::{self, Row, Sheet, is_one_of};
 
 const RECORDING: &[&str] = &["recording", "file", "filename", "video"];
 const NAME: &[&str] = &[

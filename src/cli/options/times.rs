@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-
-use crate::rules;
+use facstream_core::rules;
 
 /// Reads a time such as `90`, `1:30` or `200ms`.
 pub fn seconds(text: &str) -> Result<f64> {

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-
-use crate::face::features::Layout;
-use crate::jpml::StoredModel;
-use crate::learn::examples::paper_layout;
-use crate::learn::method::Method;
-use crate::learn::relations::Relations;
-use crate::learn::training::{Goal, Recipe};
+use facstream_core::features::Layout;
+use facstream_core::jpml::StoredModel;
+use facstream_train::examples::paper_layout;
+use facstream_train::method::Method;
+use facstream_train::recipe::{Goal, Recipe};
+use facstream_train::relations::Relations;
 
 /// A command puts the options that make it train into the group `trains`.
 #[derive(Args)]
@@ -34,7 +33,7 @@ pub struct TrainingOptions {
     #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(Recipe::default().per_subject).expect("it is not zero"))]
     per_subject: NonZeroUsize,
     /// What each AU's threshold maximises
-    #[arg(long, value_name = "MEASURE", default_value = "f1")]
+    #[arg(long, value_name = "MEASURE", default_value = "f1", value_parser = super::choice::<Goal>())]
     tune_for: Goal,
     /// Use the built-in model's features in place of the paper's 49 patches
     #[arg(long)]

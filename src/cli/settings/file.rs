@@ -5,11 +5,10 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
+use facstream_core::text::read_text;
 use itertools::Itertools;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
-
-use crate::text::read_text;
 
 pub const BACKSLASHES: &str = "put a path with backslashes in 'single quotes'";
 

@@ -12,14 +12,14 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use facstream_core::facs::Au;
+use facstream_core::jpml::Meaning;
+use metrics::Metrics;
 use tokio::sync::{broadcast, watch};
 
 use super::Status;
 use super::message::{Body, Message};
 use super::outlets::Outlets;
-use crate::facs::Au;
-use crate::jpml::Meaning;
-use metrics::Metrics;
 
 /// A viewer that falls this many messages behind skips ahead.
 const VIEWER_QUEUE: usize = 256;

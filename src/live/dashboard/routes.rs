@@ -13,6 +13,8 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use facstream_core::image::Frame;
+use facstream_store::overlay;
 use image::codecs::jpeg::JpegEncoder;
 use itertools::Itertools;
 use serde::Deserialize;
@@ -22,8 +24,6 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::BroadcastStream;
 
 use super::{Shared, guard, page};
-use crate::export::overlay;
-use crate::face::tracker::Frame;
 use crate::live::status::{Request, Shot};
 
 const MOST_LISTENERS: usize = 64;

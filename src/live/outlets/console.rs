@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 
 use console::{Term, style, truncate_str};
 use crossbeam_channel::RecvTimeoutError;
+use facstream_core::facs::Au;
+use facstream_core::temporal::AuReading;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use itertools::Itertools;
 
 use super::{Messages, Outlets};
-use crate::facs::Au;
 use crate::live::Status;
 use crate::live::message::{Body, FaceState, Message};
-use crate::timeline::AuReading;
 
 const REDRAW: Duration = Duration::from_millis(66);
 const BAR_WIDTH: usize = 10;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use facstream_core::facs::Expression;
+use facstream_core::jpml::Meaning;
 use labstream::{Channel, Format, Outlet, StreamInfo};
 
 use super::Outlets;
-use crate::facs::Expression;
-use crate::jpml::Meaning;
 use crate::live::Status;
 use crate::live::message::{Body, FaceState, Message};
 

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Sender, bounded};
+use facstream_core::image::Frame;
 
 use super::queue::{Queue, queue};
 use super::{Connection, Ending, FeedOptions, LiveFrame};
-use crate::face::tracker::Frame;
 use crate::video::{ReadOptions, Recording};
 
 pub struct Player {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, bounded};
+use facstream_core::image::Orientation;
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_video::VideoInfo;
@@ -15,7 +16,6 @@ use super::capture::{OLDEST, SenderClock};
 use super::queue::{Queue, queue};
 use super::secrets::Secrets;
 use super::{Connection, Ending, FeedOptions, LiveFrame, Mode, advice, backlog, camera, rtsp};
-use crate::picture::Orientation;
 use crate::video::VideoFrame;
 use crate::video::clock::{Clock, Stamps};
 use crate::video::frame::nominal_rate;

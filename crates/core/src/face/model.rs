@@ -1,0 +1,135 @@
+//! The learned parts of face tracking, which are built into the program.
+
+use std::sync::LazyLock;
+
+use glam::{Affine2, Vec2};
+use serde::{Deserialize, Serialize};
+
+use super::align::Aligner;
+use super::detector::{Proposal, Proposer, Sieve};
+use super::validator::{Fit, Inspector};
+use crate::container::Format;
+use crate::image::Picture;
+use crate::shape::{Rect, Shape};
+
+/// The part of a picture that a fit reads, in face units.
+const READ: Rect = Rect {
+    min: Vec2::new(-1.9, -1.65),
+    max: Vec2::new(1.9, 2.2),
+};
+
+/// What searching and tracking need of a model. Placements map face units to the picture.
+pub trait FaceFitter: Sync {
+    /// The mean face, in face units.
+    fn reference(&self) -> &Shape;
+
+    /// Adds the places in `region` that may hold a face with the size and roll of `basis`.
+    fn propose(
+        &self,
+        picture: &Picture,
+        basis: Affine2,
+        region: Rect,
+        sieve: Sieve,
+        out: &mut Vec<Proposal>,
+    );
+
+    /// A better placement for the face near a rough one.
+    fn locate(&self, picture: &Picture, placement: Affine2) -> Affine2;
+
+    /// Aligns and validates the face near `placement`.
+    fn fit(&self, picture: &Picture, placement: Affine2) -> Fit;
+
+    /// Like [`Self::fit`], from a rough placement: a first pass finds the head, a second fits it.
+    fn fit_afresh(&self, picture: &Picture, placement: Affine2) -> Fit {
+        self.fit(picture, self.locate(picture, placement))
+    }
+
+    /// The placement of a face's landmarks.
+    fn placement(&self, shape: &Shape) -> Affine2 {
+        self.reference().similarity_to(shape)
+    }
+}
+
+/// Another face detector, which judges doubtful fits and is the last resort for stills.
+pub trait SecondDetector: Sync {
+    /// Whether it sees a face at `placement`.
+    fn confirms(&self, _picture: &Picture, _placement: Affine2) -> bool {
+        false
+    }
+
+    /// The placements of the faces that it finds.
+    fn search(&self, _picture: &Picture) -> Vec<Affine2> {
+        Vec::new()
+    }
+}
+
+/// Confirms nothing, so that only sure fits count as faces.
+#[derive(Default)]
+pub struct NoSecondDetector;
+
+impl SecondDetector for NoSecondDetector {}
+
+/// All that finds faces.
+#[derive(Clone, Copy)]
+pub struct FaceModels<'a> {
+    pub fitter: &'a dyn FaceFitter,
+    pub second: &'a dyn SecondDetector,
+}
+
+/// Proposes, aligns and inspects faces. It never changes, so threads share it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FaceModel {
+    pub proposer: Proposer,
+    pub aligner: Aligner,
+    pub inspector: Inspector,
+}
+
+impl FaceModel {
+    /// The format of `models/tracker.bin`.
+    pub const FORMAT: Format = Format {
+        name: "tracker",
+        mark: *b"FACSTRAK",
+        version: 1,
+    };
+
+    /// The built-in model.
+    pub fn shipped() -> &'static Self {
+        static SHIPPED: LazyLock<FaceModel> = LazyLock::new(|| {
+            FaceModel::FORMAT
+                .open(include_bytes!("../../models/tracker.bin"))
+                .expect("the built-in tracker is intact")
+        });
+        &SHIPPED
+    }
+}
+
+impl FaceFitter for FaceModel {
+    fn reference(&self) -> &Shape {
+        self.aligner.reference()
+    }
+
+    fn propose(
+        &self,
+        picture: &Picture,
+        basis: Affine2,
+        region: Rect,
+        sieve: Sieve,
+        out: &mut Vec<Proposal>,
+    ) {
+        self.proposer.propose(picture, basis, region, sieve, out);
+    }
+
+    fn locate(&self, picture: &Picture, placement: Affine2) -> Affine2 {
+        self.aligner.locate(picture, placement)
+    }
+
+    fn fit(&self, picture: &Picture, placement: Affine2) -> Fit {
+        let finest = self.aligner.resolution();
+        let to_picture = placement
+            * Affine2::from_scale_angle_translation(Vec2::splat(1.0 / finest), 0.0, READ.min);
+        picture.reduced(to_picture, READ.size() * finest, |picture| {
+            self.inspector
+                .inspect(picture, self.aligner.fit(picture, placement))
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! Gives each person of a recording one number.
+//!
+//! A new track gets an earlier number only if it clearly looks like that person and like no other.
+//! A wrong merge spoils two people's data unseen, while a split can be mended by hand, so doubt
+//! means a new number. What is remembered lives in memory and ends with the recording.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::track::Sighting;
+use super::validator::Looks;
+use crate::shape::Rect;
+
+/// The likeness that a returning person needs, and its lead over anyone else's.
+const RETURNING: f32 = 0.6;
+const LEAD: f32 = 0.1;
+/// Someone who was at the same place this recently needs this much less.
+const RECENTLY: Duration = Duration::from_secs(3);
+const SAME_SEAT: f32 = 0.08;
+/// How long a half-hidden face may go without a number.
+const BENEFIT_OF_DOUBT: Duration = Duration::from_millis(500);
+/// Looks less alike than this are kept as another view of the person.
+const SAME_VIEW: f32 = 0.75;
+const MAX_VIEWS: usize = 12;
+/// Beyond this many people, the one who has been away longest is forgotten.
+const MAX_PEOPLE: usize = 512;
+
+struct Person {
+    number: u32,
+    track: u64,
+    /// The most recently matched view is last.
+    views: Vec<Looks>,
+    seen_at: Duration,
+    place: Rect,
+    /// The numbers of those seen in the same frame, who are surely other people.
+    companions: BTreeSet<u32>,
+}
+
+/// The people seen so far.
+#[derive(Default)]
+pub struct Roster {
+    people: Vec<Person>,
+    count: u32,
+    /// Tracks that have no number yet, and since when.
+    unsure: Vec<(u64, Duration)>,
+}
+
+impl Roster {
+    /// For each sighting of a frame, the person's number and whether their track had it before.
+    /// `passed_over` has the tracks in view that were not chosen; `coming` gives a track's next sightings.
+    ///
+    /// A lost fit gets no number if its person has just been found elsewhere. Nor does a half-hidden
+    /// face that may be someone who has just vanished, until it shows clearly or half a second has passed.
+    pub fn number<'a, I>(
+        &mut self,
+        present: &[Sighting],
+        passed_over: &[u64],
+        time: Duration,
+        coming: impl Fn(u64) -> I,
+    ) -> Vec<Option<(u32, bool)>>
+    where
+        I: Iterator<Item = &'a Sighting>,
+    {
+        let mut numbers = vec![None; present.len()];
+        let in_view: Vec<u64> = present
+            .iter()
+            .filter(|sighting| sighting.holds())
+            .map(|sighting| sighting.track)
+            .chain(passed_over.iter().copied())
+            .collect();
+        let (held, lost): (Vec<_>, Vec<_>) = present
+            .iter()
+            .zip(&mut numbers)
+            .partition(|(sighting, _)| sighting.holds());
+        for (sighting, number) in held.into_iter().chain(lost) {
+            let known = self
+                .people
+                .iter()
+                .position(|person| person.track == sighting.track);
+            let identify = || {
+                sighting
+                    .holds()
+                    .then(|| self.identify(sighting, time, &in_view, coming(sighting.track)))?
+            };
+            let Some(index) = known.or_else(identify) else {
+                continue;
+            };
+            let person = &mut self.people[index];
+            (person.track, person.seen_at, person.place) =
+                (sighting.track, time, sighting.fit.shape.bounds());
+            if sighting.is_clear() || person.views.is_empty() && sighting.is_recognisable() {
+                person.remember(&sighting.fit.looks);
+            }
+            *number = Some((person.number, known.is_some()));
+        }
+        self.unsure
+            .retain(|(track, _)| present.iter().any(|sighting| sighting.track == *track));
+        let together: Vec<u32> = numbers
+            .iter()
+            .flatten()
+            .map(|(number, _)| *number)
+            .collect();
+        if numbers.iter().flatten().any(|(_, continued)| !continued) {
+            let known: BTreeSet<u32> = self.people.iter().map(|person| person.number).collect();
+            for person in self
+                .people
+                .iter_mut()
+                .filter(|person| together.contains(&person.number))
+            {
+                person.companions.extend(&together);
+                person
+                    .companions
+                    .retain(|companion| known.contains(companion));
+            }
+        }
+        numbers
+    }
+
+    fn identify<'a>(
+        &mut self,
+        sighting: &Sighting,
+        time: Duration,
+        in_view: &[u64],
+        coming: impl Iterator<Item = &'a Sighting>,
+    ) -> Option<usize> {
+        let (mut looks, mut is_clear) = (sighting.fit.looks.clone(), sighting.is_clear());
+        for (count, next) in (1u16..).zip(coming.filter(|next| next.is_clear())) {
+            is_clear = true;
+            looks.blend(&next.fit.looks, 1.0 / f32::from(count));
+        }
+        let place = sighting.fit.shape.bounds();
+        let mut ranking: Vec<(f32, usize)> = (self.people.iter().enumerate())
+            .filter(|(_, person)| !in_view.contains(&person.track))
+            .map(|(index, person)| {
+                let same_seat =
+                    time - person.seen_at < RECENTLY && person.place.overlap(&place) > 0.3;
+                (
+                    person.nearest_view(&looks).map_or(0.0, |view| view.1)
+                        + if same_seat { SAME_SEAT } else { 0.0 },
+                    index,
+                )
+            })
+            .collect();
+        ranking.sort_by(|one, other| other.0.total_cmp(&one.0));
+        tracing::debug!(?time, best = ?&ranking[..ranking.len().min(2)], "new track");
+        if let Some(&(best, index)) = ranking.first()
+            && best >= RETURNING
+            && ranking.get(1).is_none_or(|&(second, _)| {
+                best - second >= LEAD || self.are_alike(index, ranking[1].1)
+            })
+        {
+            return Some(index);
+        }
+        if !is_clear
+            && ranking
+                .iter()
+                .any(|&(_, index)| time - self.people[index].seen_at < RECENTLY)
+        {
+            let since = self
+                .unsure
+                .iter()
+                .find(|(track, _)| *track == sighting.track)
+                .map(|(_, since)| *since);
+            self.unsure
+                .extend(since.is_none().then_some((sighting.track, time)));
+            if since.is_none_or(|since| time - since < BENEFIT_OF_DOUBT) {
+                return None;
+            }
+        }
+        if self.people.len() >= MAX_PEOPLE {
+            self.people.sort_by_key(|person| person.seen_at);
+            self.people.remove(0);
+        }
+        self.people.push(Person {
+            number: self.count,
+            track: sighting.track,
+            views: Vec::new(),
+            seen_at: time,
+            place,
+            companions: BTreeSet::new(),
+        });
+        self.count += 1;
+        Some(self.people.len() - 1)
+    }
+
+    /// Whether two numbers are by now plainly one person, who was split earlier. Without this, one
+    /// split would make every later return ambiguous.
+    fn are_alike(&self, one: usize, other: usize) -> bool {
+        let matches = |view| {
+            self.people[other]
+                .nearest_view(view)
+                .is_some_and(|(_, likeness)| likeness >= RETURNING + LEAD)
+        };
+        !self.people[one]
+            .companions
+            .contains(&self.people[other].number)
+            && self.people[one].views.iter().any(matches)
+    }
+}
+
+impl Person {
+    fn nearest_view(&self, looks: &Looks) -> Option<(usize, f32)> {
+        self.views
+            .iter()
+            .map(|view| view.likeness(looks))
+            .enumerate()
+            .max_by(|one, other| one.1.total_cmp(&other.1))
+    }
+
+    fn remember(&mut self, looks: &Looks) {
+        let mut view = match self.nearest_view(looks) {
+            Some((index, likeness)) if likeness >= SAME_VIEW => self.views.remove(index),
+            _ => looks.clone(),
+        };
+        view.blend(looks, 0.05);
+        if self.views.len() == MAX_VIEWS {
+            self.views.remove(0);
+        }
+        self.views.push(view);
+    }
+}

@@ -1,0 +1,260 @@
+//! The features of the largest face in labelled pictures.
+//!
+//! Videos are tracked from their first frame, exactly as in analysis. So are runs of consecutive
+//! numbered stills, which spares the search for the face in each.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use facstream_core::face::reliability::Reason;
+use facstream_core::face::select::Selection;
+use facstream_core::features::Layout;
+use facstream_core::image::{Frame, Orientation, Picture};
+use facstream_core::jpml::StoredModel;
+use facstream_core::measure::{FaceRecord, Measurer, measure_still};
+use facstream_train::data::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::video::{ReadOptions, Recording, Still, VideoFrame};
+
+/// Numbered stills carry no times, and are tracked as if this far apart.
+const STILL_STEP: Duration = Duration::from_millis(40);
+
+/// One labelled picture.
+pub(super) type Shot<'a> = (&'a Path, Moment);
+
+/// What a labelled picture showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Seen {
+    Face(#[serde(with = "serde_bytes")] Vec<u8>),
+    NoFace,
+    Unreliable(Reason),
+    /// The video ends before this frame.
+    PastTheEnd,
+    /// The file cannot be decoded, and why.
+    Unreadable(String),
+}
+
+/// Whether the second shot is best read in one go with the first.
+pub(super) fn continues(first: Shot, second: Shot) -> bool {
+    match (first.1, second.1) {
+        (Moment::Numbered(frame), Moment::Numbered(next)) => {
+            next == frame + 1 && first.0.parent() == second.0.parent() || first == second
+        }
+        _ => first.0 == second.0,
+    }
+}
+
+/// Turns shots into features.
+pub(super) struct Observer<'a> {
+    pub layout: &'a Layout,
+    pub may_be_sideways: bool,
+}
+
+impl Observer<'_> {
+    /// Looks at different shots, of which each [`continues`] the last. `advance` is called about once for each.
+    pub fn look(&self, shots: &[Shot], advance: &dyn Fn()) -> Vec<Seen> {
+        let outcome = match shots {
+            [(_, Moment::Numbered(_)), (_, Moment::Numbered(_)), ..] => {
+                self.follow_stills(shots, advance)
+            }
+            [(_, Moment::Still | Moment::Numbered(_)), ..] => {
+                return shots
+                    .iter()
+                    .map(|shot| self.still(shot.0))
+                    .inspect(|_| advance())
+                    .collect();
+            }
+            _ => self.upright_video(shots, advance),
+        };
+        outcome.unwrap_or_else(|error| vec![unreadable(&error); shots.len()])
+    }
+
+    fn describe(&self, faces: &[FaceRecord], picture: &Picture) -> Seen {
+        match faces.first() {
+            None => Seen::NoFace,
+            Some(&FaceRecord {
+                scores: Err(reason),
+                ..
+            }) => Seen::Unreliable(reason),
+            Some(face) => Seen::Face(self.layout.describe(picture, &face.shape)),
+        }
+    }
+
+    fn still(&self, file: &Path) -> Seen {
+        let describe = |still: Still| {
+            let picture = still.picture();
+            self.describe(
+                &measure_still(
+                    crate::dlib::face_models(),
+                    &StoredModel::shipped().model,
+                    &picture,
+                    &largest(),
+                ),
+                &picture,
+            )
+        };
+        Still::open(file).map_or_else(|error| unreadable(&error), describe)
+    }
+
+    fn follow_stills(&self, shots: &[Shot], advance: &dyn Fn()) -> Result<Vec<Seen>> {
+        let mut seen = vec![Seen::NoFace; shots.len()];
+        let frames = shots
+            .iter()
+            .enumerate()
+            .filter_map(|(at, shot)| Some(Ok(NumberedStill(Still::open(shot.0).ok()?, at))));
+        track(frames, |_, faces, frame| {
+            seen[frame.1] = self.describe(faces, &frame.picture());
+            advance();
+            true
+        })?;
+        // Where tracking failed, the thorough search of a still may not; it also names a file's fault.
+        let retry = |(seen, shot): (Seen, &Shot)| {
+            if matches!(seen, Seen::Face(_)) {
+                seen
+            } else {
+                self.still(shot.0)
+            }
+        };
+        Ok(seen.into_iter().zip(shots).map(retry).collect())
+    }
+
+    fn upright_video(&self, shots: &[Shot], advance: &dyn Fn()) -> Result<Vec<Seen>> {
+        let usable = |seen: &[Seen]| {
+            seen.iter()
+                .filter(|seen| matches!(seen, Seen::Face(_)))
+                .count()
+        };
+        let mut best = self.video(shots, 0, advance)?;
+        for quarter_turns in [1, 3] {
+            if self.may_be_sideways && 2 * usable(&best) < shots.len() {
+                best =
+                    std::cmp::max_by_key(self.video(shots, quarter_turns, &|| ())?, best, |seen| {
+                        usable(seen)
+                    });
+            }
+        }
+        Ok(best)
+    }
+
+    fn video(&self, shots: &[Shot], quarter_turns: u8, advance: &dyn Fn()) -> Result<Vec<Seen>> {
+        // Files are read in parallel, so one decoder thread each is enough.
+        let open = || {
+            Recording::open(
+                shots[0].0,
+                ReadOptions {
+                    threads: 1,
+                    ..ReadOptions::default()
+                },
+            )
+        };
+        let frame_of = |shot: &Shot| match shot.1 {
+            Moment::Frame(frame) => Ok(frame),
+            _ => open()?
+                .try_fold(0, |count, frame| frame.map(|_| count + 1))
+                .map(|count| count / 2),
+        };
+        let frames: Vec<u64> = shots.iter().map(frame_of).collect::<Result<_>>()?;
+        let mut seen: BTreeMap<u64, Seen> = frames
+            .iter()
+            .map(|&frame| (frame, Seen::PastTheEnd))
+            .collect();
+        track(
+            open()?.map(|frame| Ok(Turned(in_step(frame?)?, quarter_turns))),
+            |index, faces, frame| {
+                if let Some(seen) = seen.get_mut(&index) {
+                    *seen = self.describe(faces, &frame.picture());
+                    advance();
+                }
+                seen.range(index + 1..).next().is_some()
+            },
+        )?;
+        Ok(frames.iter().map(|frame| seen[frame].clone()).collect())
+    }
+}
+
+/// Fails after lost frames, since each later frame would get the labels of an earlier one.
+fn in_step(frame: VideoFrame) -> Result<VideoFrame> {
+    ensure!(
+        frame.lost_before == 0,
+        "frames before {:.2} s are lost to damage, so frame numbers no longer match the labels",
+        frame.time().as_secs_f64()
+    );
+    Ok(frame)
+}
+
+fn unreadable(error: &anyhow::Error) -> Seen {
+    Seen::Unreadable(format!("{error:#}"))
+}
+
+fn largest() -> Selection {
+    Selection {
+        largest: true,
+        ..Selection::default()
+    }
+}
+
+/// Passes each frame's number and faces to `take`, until that returns false.
+fn track<F: Frame>(
+    mut frames: impl Iterator<Item = Result<F>>,
+    mut take: impl FnMut(u64, &[FaceRecord], &F) -> bool,
+) -> Result<()> {
+    let (mut measurer, mut has_more) = (
+        Measurer::new(
+            crate::dlib::face_models(),
+            &StoredModel::shipped().model,
+            largest(),
+        ),
+        true,
+    );
+    while has_more {
+        match frames.next().transpose()? {
+            Some(frame) => measurer.push(frame),
+            None => {
+                measurer.end();
+                has_more = false;
+            }
+        }
+        while let Some((record, frame)) = measurer.pop() {
+            has_more &= take(record.index, &record.faces, &frame);
+        }
+    }
+    Ok(())
+}
+
+/// A still and its place in a run.
+struct NumberedStill(Still, usize);
+
+impl Frame for NumberedStill {
+    fn picture(&self) -> Picture<'_> {
+        self.0.picture()
+    }
+
+    fn time(&self) -> Duration {
+        STILL_STEP * self.1 as u32
+    }
+}
+
+/// A frame, turned if it was stored on its side without saying so.
+struct Turned(VideoFrame, u8);
+
+impl Frame for Turned {
+    fn picture(&self) -> Picture<'_> {
+        match self.1 {
+            0 => self.0.picture(),
+            quarter_turns => self.0.picture().shown_as(
+                Orientation {
+                    mirrored: false,
+                    quarter_turns,
+                },
+                1.0,
+            ),
+        }
+    }
+
+    fn time(&self) -> Duration {
+        self.0.time()
+    }
+}
