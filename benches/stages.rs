@@ -65,7 +65,7 @@ fn stages(criterion: &mut Criterion) {
     });
     time("inspect", &mut || {
         drop(black_box(
-            tracker.inspector.inspect(&picture, shape.clone()),
+            tracker.validator.validate(&picture, shape.clone()),
         ))
     });
     time("sift", &mut || {
@@ -75,7 +75,7 @@ fn stages(criterion: &mut Criterion) {
     time("jpml", &mut || {
         drop(black_box(model.scorer.apply(&features)))
     });
-    let mut refiner = Refiner::new(&model.meaning);
+    let mut refiner = Refiner::new(&model.spec);
     time("network", &mut || {
         drop(black_box(refiner.unmix_and_refine(scores.clone())))
     });
@@ -87,13 +87,13 @@ fn stages(criterion: &mut Criterion) {
     };
     let readings = [Some(refiner.read_still(&scores))];
     record.faces[0].continued = true;
-    let mut interpreter = Interpreter::new(&model.meaning, Baseline::Estimated);
+    let mut interpreter = Interpreter::new(&model.spec, Baseline::Estimated);
     time("baseline, network, smoothing and events", &mut || {
         (record.index, record.time) = (record.index + 1, record.time + Duration::from_secs(1) / 30);
         interpreter.push(record.clone());
         black_box(interpreter.pop());
     });
-    let mut table = FaceTable::for_images(std::io::sink(), &model.meaning).unwrap();
+    let mut table = FaceTable::for_images(std::io::sink(), &model.spec).unwrap();
     time("csv row", &mut || {
         table
             .write_image("sample", &record.faces, &readings)

@@ -7,7 +7,7 @@ use facstream_core::bayes::Inference;
 use facstream_core::facs::{Au, Expression};
 use facstream_train::bayes::{LabelRow, LabelTable, Softening, learn_networks};
 use facstream_train::solver::{
-    Coupling, Design, Fit, GROUP, Loss, Output, SMOOTHING, Settings, Sparsity, fit,
+    Coupling, Design, Fit, FitOptions, GROUP, Loss, Output, SMOOTHING, Sparsity, fit,
     strongest_alphas,
 };
 use ndarray::Array2;
@@ -17,7 +17,7 @@ use rand_pcg::Pcg64;
 use serde_json::json;
 
 /// Correlated features, and three outputs that each follow one of their hidden causes.
-fn problem(rows: usize, groups: usize, settings: &Settings) -> (Array2<u8>, Vec<Output>) {
+fn problem(rows: usize, groups: usize, settings: &FitOptions) -> (Array2<u8>, Vec<Output>) {
     let mut rng = Pcg64::seed_from_u64(1);
     let mut random = |shape| Array2::from_shape_simple_fn(shape, || rng.random_range(-1.0..1.0f32));
     let causes = random((rows, 6));
@@ -47,15 +47,15 @@ fn problem(rows: usize, groups: usize, settings: &Settings) -> (Array2<u8>, Vec<
     (features, outputs)
 }
 
-fn tight() -> Settings {
-    Settings {
+fn tight() -> FitOptions {
+    FitOptions {
         tolerance: 1e-8,
         max_passes: 5000,
-        ..Settings::default()
+        ..FitOptions::default()
     }
 }
 
-fn solve(features: &Array2<u8>, outputs: &[Output], settings: &Settings) -> Fit {
+fn solve(features: &Array2<u8>, outputs: &[Output], settings: &FitOptions) -> Fit {
     fit(
         &Design::new(features.view()).unwrap(),
         outputs,
@@ -79,21 +79,21 @@ fn every_objective_reaches_the_minimum_of_cvxpy() {
         ("patch learning", tight()),
         (
             "JPML by ADMM",
-            Settings {
+            FitOptions {
                 coupling,
                 ..tight()
             },
         ),
         (
             "L1",
-            Settings {
+            FitOptions {
                 sparsity: Sparsity::Values,
                 ..tight()
             },
         ),
         (
             "SVM",
-            Settings {
+            FitOptions {
                 loss: Loss::SquaredHinge,
                 ..tight()
             },

@@ -88,7 +88,7 @@ fn outside_readers_find_a_one_frame_blink() {
     );
     let (closure, _) = reader
         .header
-        .meaning
+        .spec
         .aus()
         .find(|(_, au)| *au == Au::EYES_CLOSED)
         .unwrap();

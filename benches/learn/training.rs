@@ -21,7 +21,7 @@ use facstream_core::facs::{Au, Label};
 use facstream_core::jpml::StoredModel;
 use facstream_train::data::Dataset;
 use facstream_train::examples::{Examples, paper_layout};
-use facstream_train::solver::{Design, Output, Pass, Settings, fit, strongest_alphas};
+use facstream_train::solver::{Design, FitOptions, Output, Pass, fit, strongest_alphas};
 use itertools::Itertools;
 use ndarray::Array2;
 use serde_json::json;
@@ -212,9 +212,9 @@ fn against_skglm(examples: &Examples) -> Result<()> {
         }
     };
     let (features, mut outputs) = (examples.features.view(), [1, 12].map(output));
-    let settings = Settings {
+    let settings = FitOptions {
         tolerance: 1e-7,
-        ..Settings::default()
+        ..FitOptions::default()
     };
     let strongest = strongest_alphas(&Design::new(features)?, &outputs, &settings)?;
     outputs

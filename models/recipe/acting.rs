@@ -6,7 +6,7 @@ use facstream_core::facs::{Au, Expression};
 use facstream_train::bayes::LabelTable;
 use serde::{Deserialize, Serialize};
 
-use crate::chance::Chance;
+use crate::rng::SeededRng;
 
 /// The AUs that are trained.
 pub const AUS: [u8; 20] = [
@@ -73,15 +73,15 @@ impl Act {
     }
 
     /// A few AUs with no regard to what usually goes together, so that each is learned for itself.
-    pub fn random(chance: &mut Chance) -> Self {
+    pub fn random(rng: &mut SeededRng) -> Self {
         let mut act = Self::default();
-        for _ in 0..*chance.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6]) {
-            let (au, level) = (*chance.pick(&AUS), chance.between(0.6, 5.0));
-            act.add(au, level, chance);
+        for _ in 0..*rng.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6]) {
+            let (au, level) = (*rng.pick(&AUS), rng.between(0.6, 5.0));
+            act.add(au, level, rng);
             // These pairs are so common that they must be seen often, too.
             for (first, second) in [(1, 2), (2, 1), (6, 12), (12, 25), (10, 25)] {
-                if au == first && chance.happens(0.4) {
-                    act.add(second, (level * chance.between(0.6, 1.3)).min(5.0), chance);
+                if au == first && rng.happens(0.4) {
+                    act.add(second, (level * rng.between(0.6, 1.3)).min(5.0), rng);
                 }
             }
         }
@@ -89,13 +89,13 @@ impl Act {
     }
 
     /// The AUs of a random CK+ face that shows `expression`.
-    pub fn expressing(expression: Expression, table: &LabelTable, chance: &mut Chance) -> Self {
+    pub fn expressing(expression: Expression, table: &LabelTable, rng: &mut SeededRng) -> Self {
         let rows: Vec<_> = table
             .rows
             .iter()
             .filter(|row| row.expression == Some(expression))
             .collect();
-        let (row, strength) = (chance.pick(&rows), chance.between(1.8, 4.6));
+        let (row, strength) = (rng.pick(&rows), rng.between(1.8, 4.6));
         let mut act = Self::default();
         for (&Au(au), _) in table
             .aus
@@ -103,43 +103,43 @@ impl Act {
             .zip(&row.aus)
             .filter(|(au, present)| **present == Some(true) && AUS.contains(&au.0))
         {
-            act.add(au, (strength * chance.between(0.65, 1.25)).min(5.0), chance);
+            act.add(au, (strength * rng.between(0.65, 1.25)).min(5.0), rng);
         }
         // CK+ was posed in silence, but people speak and shout while they look angry or sad.
-        if expression != Expression::Contempt && act.levels[25] == 0.0 && chance.happens(0.35) {
+        if expression != Expression::Contempt && act.levels[25] == 0.0 && rng.happens(0.35) {
             (act.levels[17], act.levels[24]) = (0.0, 0.0);
-            act.speak(chance);
+            act.speak(rng);
             if expression == Expression::Anger {
-                act.add(10, chance.between(0.0, 4.0), chance);
-                act.add(27, chance.between(-1.5, 4.0).max(0.0), chance);
+                act.add(10, rng.between(0.0, 4.0), rng);
+                act.add(27, rng.between(-1.5, 4.0).max(0.0), rng);
             }
         }
         // Without its lopsidedness, contempt is only a faint smile.
         if expression == Expression::Contempt {
             act.levels[14] = act.levels[14].max(strength);
-            let side = *chance.pick(&[-1.0, 1.0]);
+            let side = *rng.pick(&[-1.0, 1.0]);
             (act.lean[12], act.lean[14]) = (side, side);
         }
         act
     }
 
     /// Opens the mouth as in speech.
-    pub fn speak(&mut self, chance: &mut Chance) {
-        self.add(25, chance.between(0.5, 4.0), chance);
-        self.add(26, chance.between(0.0, 3.0), chance);
+    pub fn speak(&mut self, rng: &mut SeededRng) {
+        self.add(25, rng.between(0.5, 4.0), rng);
+        self.add(26, rng.between(0.0, 3.0), rng);
     }
 
-    fn add(&mut self, au: u8, level: f32, chance: &mut Chance) {
+    fn add(&mut self, au: u8, level: f32, rng: &mut SeededRng) {
         let is_blocked = |&(one, others): &(u8, &[u8])| {
             one == au && others.iter().any(|&other| self.levels[other] > 0.0)
                 || others.contains(&au) && self.levels[one] > 0.0
         };
         if !RIVALS.iter().any(is_blocked) {
-            let is_lopsided = SIDED.contains(&au) && chance.happens(0.25);
+            let is_lopsided = SIDED.contains(&au) && rng.happens(0.25);
             self.lean[au] = if is_lopsided {
-                chance.between(0.5, 1.0) * chance.pick(&[-1.0, 1.0])
+                rng.between(0.5, 1.0) * rng.pick(&[-1.0, 1.0])
             } else {
-                chance.normal(0.08)
+                rng.normal(0.08)
             };
             self.levels[au] = level;
         }

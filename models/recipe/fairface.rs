@@ -43,7 +43,7 @@ pub struct Portrait {
 
 /// A row of FairFace's `labels.csv`.
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct Listing {
     pub file: String,
     pub age: String,
     pub gender: String,
@@ -52,7 +52,7 @@ pub struct Entry {
 
 /// A photo in which the teacher found a face, mirrored or not.
 pub struct Photo {
-    pub entry: Entry,
+    pub entry: Listing,
     pub portrait: Portrait,
     /// The landmarks' depth in pixels, away from the camera.
     pub depth: [f32; LANDMARKS],
@@ -70,7 +70,7 @@ pub fn renumbered(shape: &Shape) -> Shape {
 
 /// Loads the photos of `split`, which is `train` or `val`.
 pub fn load(data: &Path, work: &Path, split: &str) -> Result<Vec<Photo>> {
-    let entries: Vec<Entry> = csv::Reader::from_path(data.join("fairface/labels.csv"))?
+    let entries: Vec<Listing> = csv::Reader::from_path(data.join("fairface/labels.csv"))?
         .deserialize()
         .collect::<Result<_, _>>()?;
     let mut teacher =
@@ -149,13 +149,13 @@ pub fn mean_shape(photos: &[Photo]) -> Shape {
 
 /// The indices of the photos in each group: all, then by race, gender and age.
 pub fn groups(photos: &[Photo]) -> Vec<(String, Vec<usize>)> {
-    let by = |group: fn(&Entry) -> String| {
+    let by = |group: fn(&Listing) -> String| {
         (0..photos.len())
             .into_group_map_by(|&index| group(&photos[index].entry))
             .into_iter()
             .sorted()
     };
-    let age = |entry: &Entry| {
+    let age = |entry: &Listing| {
         format!(
             "Age {}",
             if entry.age.as_str() >= "60" {

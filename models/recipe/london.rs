@@ -9,7 +9,7 @@ use facstream_core::shape::Shape;
 use image::{DynamicImage, RgbImage};
 use rayon::prelude::*;
 
-use crate::studio::canvas::picture;
+use crate::augment::canvas::picture;
 
 pub struct Sitter {
     pub file: String,

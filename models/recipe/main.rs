@@ -2,16 +2,16 @@
 
 mod acting;
 mod actions;
-mod cast;
-mod chance;
+mod augment;
+mod face_pool;
 mod fairface;
 mod london;
-mod perceptron;
+mod mlp;
 mod puppet;
 mod ridge;
+mod rng;
 mod sample;
 mod sheets;
-mod studio;
 mod teacher;
 mod tracker;
 
@@ -20,16 +20,16 @@ use std::path::{Path, PathBuf};
 
 use actions::{assemble, card, examples, labels, weights};
 use anyhow::Result;
-use cast::Cast;
-use chance::Chance;
+use augment::canvas;
+use augment::clutter::Clutter;
+use augment::scene::{Augmenter, Take};
 use clap::{Parser, Subcommand};
+use face_pool::FacePool;
 use facstream_core::face::model::FaceModel;
+use rng::SeededRng;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use studio::canvas;
-use studio::clutter::Clutter;
-use studio::scene::{Studio, Take};
-use tracker::{aligner, decoys, inspector, landmark_report, proposer};
+use tracker::{aligner, decoys, detector, landmark_report, validator};
 
 /// Training photos that are kept back, so that no choice is made on FairFace's `val`.
 const HELD_OUT: usize = 1500;
@@ -83,67 +83,70 @@ fn main() -> Result<()> {
 fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
     let photos = fairface::load(data, work, "train")?;
     let (held_out, training) = photos.split_at(HELD_OUT);
-    let studio = Studio {
+    let augmenter = Augmenter {
         reference: fairface::mean_shape(training),
         clutter: Clutter::load(&work.join("wallpapers"))?,
     };
-    let rig = puppet::Rig::load(&data.join("ict-facekit/rig.npz"), &cast::blanks(training))?;
-    let (cast, held_out) = (Cast::new(training, &rig), Cast::new(held_out, &rig));
+    let rig = puppet::Rig::load(
+        &data.join("ict-facekit/rig.npz"),
+        &face_pool::blanks(training),
+    )?;
+    let (pool, held_out) = (FacePool::new(training, &rig), FacePool::new(held_out, &rig));
     let ck = acting::with_implied(facstream_train::data::read_label_table(
         &data.join("reference/ckplus-labels.csv"),
     )?);
     tracing::info!(
         "{} photos, {} of them blank",
         training.len(),
-        cast.blanks.len()
+        pool.blanks.len()
     );
     match step {
         Training::Tracker { out } => {
             let aligner = kept(work, "aligner", || {
-                aligner::train(&studio, &cast, &held_out)
+                aligner::train(&augmenter, &pool, &held_out)
             })?;
-            let proposer = kept(work, "proposer", || proposer::train(&studio, &cast))?;
-            let inspector = kept(work, "inspector", || {
-                inspector::train(&studio, &cast, &aligner, &proposer)
+            let detector = kept(work, "proposer", || detector::train(&augmenter, &pool))?;
+            let validator = kept(work, "inspector", || {
+                validator::train(&augmenter, &pool, &aligner, &detector)
             })?;
             fs::write(
                 out,
                 FaceModel::FORMAT.seal(&FaceModel {
-                    proposer,
+                    detector,
                     aligner,
-                    inspector,
+                    validator,
                 }),
             )?;
         }
         Training::Actions { out } => {
-            let film = |name: &str, cast: &Cast, puppets: usize, takes: usize| {
+            let film = |name: &str, pool: &FacePool, puppets: usize, takes: usize| {
                 let mut examples = kept(work, &format!("{name} puppets"), || {
-                    examples::of_puppets(&studio, cast, &ck, puppets)
+                    examples::of_puppets(&augmenter, pool, &ck, puppets)
                 })?;
                 examples.extend(kept(work, &format!("{name} photos"), || {
-                    examples::of_photos(&studio, cast, takes)
+                    examples::of_photos(&augmenter, pool, takes)
                 })?);
                 anyhow::Ok(examples)
             };
             let (examples, checks) = (
-                film("training", &cast, 8000, 2)?,
+                film("training", &pool, 8000, 2)?,
                 film("held-out", &held_out, 1000, 4)?,
             );
             let sets =
-                [(&examples, &cast), (&checks, &held_out)].map(|(examples, cast)| labels::Set {
+                [(&examples, &pool), (&checks, &held_out)].map(|(examples, pool)| labels::Set {
                     examples,
-                    photos: cast.photos,
+                    photos: pool.photos,
                 });
-            let trained = weights::train(&studio.reference, &sets[0])?;
+            let trained = weights::train(&augmenter.reference, &sets[0])?;
             let mut model = assemble::assemble(trained, &sets[0], &sets[1], &held_out, &ck)?;
             let val = fairface::load(data, work, "val")?;
-            model.card = card::write(&model, &Cast::new(&val, &rig));
+            model.card = card::write(&model, &FacePool::new(&val, &rig));
             fs::write(out.join("CARD.md"), &model.card)?;
             fs::write(out.join("default.model"), model.to_bytes())?;
         }
         Training::Puppets { out } => {
             let row = |index| {
-                let puppet = cast.puppet(&mut Chance::new("sheet", index));
+                let puppet = pool.puppet(&mut SeededRng::new("sheet", index));
                 let acts = acting::AUS.map(|au| acting::Act::single(au, 4.0));
                 [acting::Act::default()]
                     .into_iter()
@@ -154,15 +157,15 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
         }
         Training::Scenes { out } => {
             let scene = |index| {
-                let chance = &mut Chance::new("sheet", index);
+                let rng = &mut SeededRng::new("sheet", index);
                 let take = Take {
-                    mirrored: chance.happens(0.5),
-                    covered: (36..60).contains(&index),
+                    mirrored: rng.happens(0.5),
+                    occluded: (36..60).contains(&index),
                 };
                 if index < 60 {
-                    studio.film(&cast.portrait(chance), take, chance).0.image
+                    augmenter.film(&pool.portrait(rng), take, rng).0.image
                 } else {
-                    decoys::decoy(&studio, &cast, chance)
+                    decoys::decoy(&augmenter, &pool, rng)
                 }
             };
             canvas::contact_sheet(&(0..84).map(scene).collect::<Vec<_>>(), 12, 160).save(out)?;

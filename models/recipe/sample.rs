@@ -10,8 +10,8 @@ use image::{Rgb, RgbImage};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::augment::canvas::ramp;
 use crate::london::{self, Sitter};
-use crate::studio::canvas::ramp;
 
 const SIZE: [u32; 2] = [480, 360];
 const UNIT: f32 = 62.0;

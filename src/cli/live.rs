@@ -157,7 +157,7 @@ impl Live {
         sources.extend(sources.is_empty().then(Source::default_camera));
         name_apart(&mut sources);
         let alerts = &self.outputs.alerts;
-        Watcher::new(alerts, &job.model.model.meaning).context("--alert")?;
+        Watcher::new(alerts, &job.model.model.spec).context("--alert")?;
         alerts
             .iter()
             .try_for_each(Rule::check_causal)

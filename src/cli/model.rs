@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use facstream_core::jpml::{Measures, Model, Score, StoredModel};
+use facstream_core::jpml::{Calibration, Model, StoredModel, Target};
 use facstream_core::linear::sigmoid;
 use facstream_train::method::regions;
 use facstream_train::plot;
@@ -37,8 +37,7 @@ impl Describe {
         self.plots.prepare_with_networks(&["patches"])?;
         self.plots
             .write("patches", || plot::patch_importance(model))?;
-        self.plots
-            .write_networks(&model.meaning.networks.networks)?;
+        self.plots.write_networks(&model.spec.networks.networks)?;
         if self.json {
             print::json(&as_json(model, checksum))?;
         } else {
@@ -57,19 +56,16 @@ fn importance(model: &Model, output: usize) -> Vec<f32> {
 
 fn as_json(model: &Model, checksum: &str) -> Value {
     let Model {
-        card,
-        layout,
-        meaning,
-        ..
+        card, layout, spec, ..
     } = model;
-    let score = |(output, score): (usize, &Score)| {
-        let threshold = matches!(score.measures, Measures::Au(_)).then(|| sigmoid(score.threshold));
+    let score = |(output, score): (usize, &Calibration)| {
+        let threshold = matches!(score.target, Target::Au(_)).then(|| sigmoid(score.threshold));
         (
-            score.measures.to_string(),
+            score.target.to_string(),
             json!({ "threshold": threshold, "importance": importance(model, output) }),
         )
     };
-    let networks = meaning
+    let networks = spec
         .networks
         .networks
         .iter()
@@ -77,26 +73,23 @@ fn as_json(model: &Model, checksum: &str) -> Value {
     json!({
         "checksum": checksum,
         "card": card,
-        "aus": cells(meaning.aus().map(|(_, au)| au)),
+        "aus": cells(spec.aus().map(|(_, au)| au)),
         "features": layout,
         "regions": regions(layout),
-        "scores": meaning.scores.iter().enumerate().map(score).collect::<Value>(),
+        "scores": spec.scores.iter().enumerate().map(score).collect::<Value>(),
         "networks": networks.collect::<Value>(),
-        "flip": meaning.networks.flip,
+        "flip": spec.networks.flip,
     })
 }
 
 fn as_text(model: &Model, checksum: &str) -> String {
     let Model {
-        card,
-        layout,
-        meaning,
-        ..
+        card, layout, spec, ..
     } = model;
     let regions = regions(layout);
     let parts = regions.iter().copied().unique().collect_vec();
     let mut rows = vec![[cells(["Score", "Groups"]), cells(&parts)].concat()];
-    for (output, score) in meaning.scores.iter().enumerate() {
+    for (output, score) in spec.scores.iter().enumerate() {
         let shares = importance(model, output);
         let of_part = |part: &&str| {
             shares
@@ -107,7 +100,7 @@ fn as_text(model: &Model, checksum: &str) -> String {
                 .sum::<f32>()
         };
         let first = [
-            score.measures.to_string(),
+            score.target.to_string(),
             shares
                 .iter()
                 .filter(|&&share| share > 0.0)
@@ -142,8 +135,8 @@ fn as_text(model: &Model, checksum: &str) -> String {
         features,
         table(&rows),
     ];
-    if !meaning.networks.is_empty() {
-        let networks = meaning
+    if !spec.networks.is_empty() {
+        let networks = spec
             .networks
             .networks
             .iter()

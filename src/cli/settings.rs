@@ -12,13 +12,13 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use file::{Entry, Value};
+use file::{Assignment, Value};
 use itertools::Itertools;
 
 /// The option that names the file.
 const OPTION: &str = "settings";
 /// Below this, a name is too unlike the mistyped one to be suggested. The parser has the same bound.
-const LEAST_LIKENESS: f64 = 0.7;
+const LEAST_SIMILARITY: f64 = 0.7;
 
 /// `arguments`, and those that their settings file stands for where no flag overrules it.
 pub fn extend(program: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsString>> {
@@ -35,9 +35,9 @@ pub fn extend(program: &Command, mut arguments: Vec<OsString>) -> Result<Vec<OsS
     let command = program.find_subcommand(name).expect("the parser found it");
 
     let entries = file::read(path, |name| program.find_subcommand(name).is_some())?;
-    let is_own = |entry: &Entry| entry.table.as_deref() == Some(name);
+    let is_own = |entry: &Assignment| entry.table.as_deref() == Some(name);
     let (mut options, mut positionals) = (Vec::new(), Vec::new());
-    let mut standing: Vec<(&Entry, &Arg)> = Vec::new();
+    let mut standing: Vec<(&Assignment, &Arg)> = Vec::new();
     // The command's own table goes first, since it overrules the top lines.
     for entry in entries.iter().sorted_by_key(|entry| !is_own(entry)) {
         let at = || format!("{}, line {}", path.display(), entry.line);
@@ -112,7 +112,11 @@ fn options_of(command: &Command) -> impl Iterator<Item = &Arg> {
 }
 
 /// The option that an entry sets. One outside any table is for the command that is running.
-fn find_option<'a>(program: &'a Command, running: &'a Command, entry: &Entry) -> Result<&'a Arg> {
+fn find_option<'a>(
+    program: &'a Command,
+    running: &'a Command,
+    entry: &Assignment,
+) -> Result<&'a Arg> {
     let key = &*entry.key;
     let option_of = |command| options_of(command).find(|option| key_of(option) == key);
     let table = entry.table.as_ref();
@@ -142,7 +146,7 @@ fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<Stri
     let typed = typed.to_lowercase();
     names
         .map(|name| (strsim::jaro(typed.trim_start_matches('-'), name), name))
-        .filter(|&(likeness, _)| likeness > LEAST_LIKENESS)
+        .filter(|&(similarity, _)| similarity > LEAST_SIMILARITY)
         .max_by(|one, other| one.0.total_cmp(&other.0))
         .map(|(_, name)| format!("did you mean \"{name}\"?"))
 }

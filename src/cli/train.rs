@@ -73,7 +73,7 @@ impl Train {
             plot::relation_matrix(&labels.aus, &associations(&labels), &trained.relations)
         })?;
         self.plots
-            .write_networks(&trained.model.meaning.networks.networks)?;
+            .write_networks(&trained.model.spec.networks.networks)?;
         print::text(trained.model.card.trim_end())?;
         trained.notes.iter().for_each(report::note);
         report::line(format_args!(

@@ -28,10 +28,10 @@ pub struct Analysis {
     /// None if it is not in time.
     segment: Option<gst::FormattedSegment<gst::ClockTime>>,
     is_segment_new: bool,
-    run: Option<Run>,
+    run: Option<Stretch>,
 }
 
-struct Run {
+struct Stretch {
     clock: Clock,
     newest: Position,
 }
@@ -114,7 +114,7 @@ impl Analysis {
                 geometry.scale,
                 &frame.record.faces,
                 &frame.readings,
-                Some(self.engine.meaning()),
+                Some(self.engine.spec()),
                 &BTreeMap::new(),
             );
         }
@@ -148,13 +148,13 @@ impl Analysis {
 
     /// Moves the run on to its next frame, or starts one.
     fn locate(
-        run: &mut Option<Run>,
+        run: &mut Option<Stretch>,
         segment: Option<&gst::FormattedSegment<gst::ClockTime>>,
         format: &VideoInfo,
         timestamp: Option<gst::ClockTime>,
     ) -> Position {
         let (mut clock, frame) = match run.take() {
-            Some(Run { clock, newest }) => (clock, newest.frame + 1),
+            Some(Stretch { clock, newest }) => (clock, newest.frame + 1),
             None => (
                 Clock::new(Stamps::True, nominal_rate(format).unwrap_or(ASSUMED_RATE)),
                 0,
@@ -169,6 +169,6 @@ impl Analysis {
             stream_time: segment.and_then(|segment| segment.to_stream_time(timestamp)),
             running_time: segment.and_then(|segment| segment.to_running_time(timestamp)),
         };
-        run.insert(Run { clock, newest }).newest
+        run.insert(Stretch { clock, newest }).newest
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use facstream_core::jpml::Measures;
+use facstream_core::jpml::Target;
 use facstream_store::frames::{NO_FACE, PLACEMENT, status};
 use gstreamer as gst;
 use itertools::chain;
@@ -105,7 +105,7 @@ fn with_actions(mut message: Builder, actions: &Actions) -> Builder {
             .field(format!("{au}_c"), reading.present);
     }
     for &(au, difference) in &actions.asymmetries {
-        message = message.field(Measures::Asymmetry(au).to_string(), f64::from(difference));
+        message = message.field(Target::Asymmetry(au).to_string(), f64::from(difference));
     }
     message = message.field_if_some(
         "expression",

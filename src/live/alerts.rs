@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FrameRecord;
 use facstream_core::rules::{Rule, Signal, Watcher};
 use facstream_core::temporal::Reading;
@@ -22,10 +22,10 @@ pub struct Alerts<'a> {
 
 impl<'a> Alerts<'a> {
     /// The rules must have been checked against the meaning.
-    pub fn new(source: &'a str, rules: &[Rule], meaning: &Meaning) -> Self {
+    pub fn new(source: &'a str, rules: &[Rule], spec: &OutputSpec) -> Self {
         Self {
             source,
-            watcher: Watcher::new(rules, meaning).expect("the rules were checked"),
+            watcher: Watcher::new(rules, spec).expect("the rules were checked"),
             signals: Vec::new(),
             reached: Duration::ZERO,
         }

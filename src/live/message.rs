@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FaceRecord;
 use facstream_core::temporal::{AuReading, Reading};
 use facstream_store::frames::{placement, status};
@@ -230,7 +230,7 @@ impl FaceState {
         face: &FaceRecord,
         slot: usize,
         reading: Option<&Reading>,
-        meaning: &Meaning,
+        spec: &OutputSpec,
     ) -> Self {
         let [x, y, width, height, yaw, pitch, roll] =
             placement(face).map(|value| rounded(value, 1));
@@ -250,8 +250,7 @@ impl FaceState {
             pitch,
             roll,
             aus: reading.map(|reading| {
-                meaning
-                    .aus()
+                spec.aus()
                     .map(|(_, au)| au)
                     .zip(reading.aus.iter().copied())
                     .collect()

@@ -16,7 +16,7 @@ use super::Plan;
 use super::alerts::Alerts;
 use super::message::{Body, FaceState, Moment, Publisher, Subject};
 use super::neutral::{LOOK, Sampling};
-use super::recorder::{Entry, Recorder};
+use super::recorder::{Recorder, RecorderInput};
 use super::searcher::Searcher;
 use super::slots::Slots;
 use super::status::{Request, Shot};
@@ -26,7 +26,7 @@ use crate::video::live::{Arrival, Feed, LiveFrame, Source};
 /// Watches a source until it ends or the plan says to stop.
 pub fn run(source: &Source, out: Publisher, plan: &Plan) {
     std::thread::scope(|scope| {
-        let meaning = &plan.basis.meaning;
+        let spec = &plan.basis.spec;
         let mut monitor = Monitor {
             plan,
             out,
@@ -41,10 +41,10 @@ pub fn run(source: &Source, out: Publisher, plan: &Plan) {
                 plan.feed.full_speed,
             ),
             interpreter: CausalInterpreter::new(
-                meaning,
+                spec,
                 plan.baseline(&plan.neutral, Default::default()),
             ),
-            alerts: Alerts::new(&source.name, &plan.alerts, meaning),
+            alerts: Alerts::new(&source.name, &plan.alerts, spec),
             recorder: plan
                 .out
                 .as_deref()
@@ -127,7 +127,7 @@ impl Monitor<'_> {
             Arrival::End(outcome) => {
                 if let Err(cause) = outcome {
                     self.out.failure(&cause);
-                    self.record(Entry::Failure(cause));
+                    self.record(RecorderInput::Failure(cause));
                 }
                 return false;
             }
@@ -136,7 +136,7 @@ impl Monitor<'_> {
     }
 
     fn analyse(&mut self, frame: Arc<LiveFrame>) {
-        let (meaning, status) = (&self.plan.basis.meaning, self.out.status);
+        let (spec, status) = (&self.plan.basis.spec, self.out.status);
         let is_first = !status.is_up.swap(true, Relaxed);
         if is_first {
             self.resume(&frame);
@@ -159,7 +159,7 @@ impl Monitor<'_> {
             .slots
             .assign(&record.faces.iter().map(|face| face.number).collect_vec());
         let faces = izip!(&record.faces, slots, &readings)
-            .map(|(face, slot, reading)| FaceState::new(face, slot, reading.as_ref(), meaning))
+            .map(|(face, slot, reading)| FaceState::new(face, slot, reading.as_ref(), spec))
             .collect();
         let dropped = status.dropped.load(Relaxed);
         status.frames.fetch_add(1, Relaxed);
@@ -180,13 +180,13 @@ impl Monitor<'_> {
         self.searcher.search_if_due(self.measurer.tracker(), &frame);
         self.answer_requests(&frame, &record, &readings);
         let sampled = self.sampling.take_if(|sampling| sampling.take(&record));
-        self.record(Entry::Frame {
+        self.record(RecorderInput::Frame {
             record,
             wall_time: self.last.wall_time,
             dropped,
         });
         if let Some(sampling) = sampled {
-            self.set_neutral(sampling.finish(meaning));
+            self.set_neutral(sampling.finish(spec));
         }
     }
 
@@ -207,13 +207,13 @@ impl Monitor<'_> {
             self.alerts = Alerts::new(
                 &self.out.status.name,
                 &self.plan.alerts,
-                &self.plan.basis.meaning,
+                &self.plan.basis.spec,
             );
             self.out
                 .notice(format_args!("watching {} at {size}", self.out.status.label));
         }
         self.has_begun = true;
-        self.record(Entry::Connected(properties));
+        self.record(RecorderInput::Connected(properties));
     }
 
     /// One outage is one gap, however many attempts fail in it.
@@ -276,10 +276,10 @@ impl Monitor<'_> {
 
     fn publish_and_log(&mut self, at: Moment, body: Body) {
         let message = self.out.publish(at, body);
-        self.record(Entry::Logged(message));
+        self.record(RecorderInput::Logged(message));
     }
 
-    fn record(&mut self, entry: Entry) {
+    fn record(&mut self, entry: RecorderInput) {
         if let Some(recorder) = &mut self.recorder {
             recorder.send(entry);
         }
@@ -327,6 +327,6 @@ impl Monitor<'_> {
         self.neutral.extend(offsets);
         self.interpreter
             .set_baseline(self.plan.baseline(&self.neutral, Default::default()));
-        self.record(Entry::Neutral(self.neutral.clone()));
+        self.record(RecorderInput::Neutral(self.neutral.clone()));
     }
 }

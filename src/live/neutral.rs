@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::{FaceRecord, FrameRecord};
 use facstream_core::temporal::baseline::offsets_of_neutral;
 use tokio::sync::oneshot;
@@ -39,8 +39,8 @@ impl Sampling {
         record.time >= self.span.end
     }
 
-    pub fn finish(self, meaning: &Meaning) -> Offsets {
-        let offsets = offsets_of_neutral(meaning, self.faces);
+    pub fn finish(self, spec: &OutputSpec) -> Offsets {
+        let offsets = offsets_of_neutral(spec, self.faces);
         for asker in self.askers {
             asker.send(offsets.len()).ok();
         }

@@ -32,7 +32,7 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(200);
 /// After a failure, such as a full disk, a new part is tried this much later in media time.
 const RETRY: Duration = Duration::from_secs(60);
 
-pub enum Entry {
+pub enum RecorderInput {
     Connected(Properties),
     Frame {
         record: FrameRecord,
@@ -48,7 +48,7 @@ pub enum Entry {
 
 /// The sending end. Once it is dropped, the thread closes the last part and ends.
 pub struct Recorder<'a> {
-    entries: Sender<Entry>,
+    entries: Sender<RecorderInput>,
     blocks: bool,
     is_losing: bool,
     out: Publisher<'a>,
@@ -90,7 +90,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    pub fn send(&mut self, entry: Entry) {
+    pub fn send(&mut self, entry: RecorderInput) {
         let is_sent = if self.blocks {
             self.entries.send(entry).is_ok()
         } else {
@@ -124,12 +124,12 @@ struct Part<'a> {
 }
 
 impl<'a> Parts<'a> {
-    fn store_all(mut self, entries: Receiver<Entry>) {
+    fn store_all(mut self, entries: Receiver<RecorderInput>) {
         let (mut flush_at, mut time) = (Instant::now(), Duration::ZERO);
         loop {
             let mut stored = match entries.recv_deadline(flush_at) {
                 Ok(entry) => {
-                    if let Entry::Frame { record, .. } = &entry {
+                    if let RecorderInput::Frame { record, .. } = &entry {
                         time = record.time;
                     }
                     self.store(entry)
@@ -155,21 +155,21 @@ impl<'a> Parts<'a> {
         }
     }
 
-    fn store(&mut self, entry: Entry) -> Result<()> {
+    fn store(&mut self, entry: RecorderInput) -> Result<()> {
         match entry {
-            Entry::Connected(properties) => self.properties = properties,
-            Entry::Frame {
+            RecorderInput::Connected(properties) => self.properties = properties,
+            RecorderInput::Frame {
                 record,
                 wall_time,
                 dropped,
             } => return self.store_frame(record, wall_time, dropped),
-            Entry::Logged(message) => return self.log(&message),
+            RecorderInput::Logged(message) => return self.log(&message),
             // A new part starts, so that each part has one baseline to be interpreted from.
-            Entry::Neutral(offsets) => {
+            RecorderInput::Neutral(offsets) => {
                 self.neutral = offsets;
                 self.close(Ok(()));
             }
-            Entry::Failure(cause) => self.close(Err(anyhow!(cause))),
+            RecorderInput::Failure(cause) => self.close(Err(anyhow!(cause))),
         }
         Ok(())
     }

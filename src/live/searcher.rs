@@ -5,7 +5,7 @@ use std::thread::Scope;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use facstream_core::face::scheduler::{Request, Scout};
+use facstream_core::face::scheduler::{DetectionScheduler, Request};
 use facstream_core::face::tracker::Tracker;
 use facstream_core::face::validator::Fit;
 use facstream_core::image::Frame;
@@ -31,13 +31,13 @@ impl Searcher {
             (bounded::<(Arc<LiveFrame>, Request)>(1), bounded(1));
         let model = crate::dlib::face_models();
         scope.spawn(move || {
-            let mut scout = Scout::new(min_face);
+            let mut scheduler = DetectionScheduler::new(min_face);
             asked.into_iter().try_for_each(|(frame, request)| {
                 if !waits {
                     std::thread::sleep(GIVING_WAY);
                 }
                 answers
-                    .send(scout.search(model, &frame.picture(), &request))
+                    .send(scheduler.search(model, &frame.picture(), &request))
                     .ok()
             })
         });

@@ -38,7 +38,7 @@ impl Job<'_> {
     pub fn header(&self) -> Header {
         Header {
             model: self.model.checksum.clone(),
-            meaning: self.model.model.meaning.clone(),
+            spec: self.model.model.spec.clone(),
         }
     }
 }

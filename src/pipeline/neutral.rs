@@ -76,5 +76,5 @@ fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
             },
         )?;
     }
-    Ok(offsets_of_neutral(&model.meaning, faces))
+    Ok(offsets_of_neutral(&model.spec, faces))
 }

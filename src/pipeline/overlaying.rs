@@ -61,7 +61,7 @@ pub(super) fn render_overlay(
         let sound = properties.has_sound.then_some((&*source.path, sound_zero));
         let mut encoder = Encoder::create(&partial, [width, height], sound, reading.stall)?;
         let mut interpretation =
-            Interpretation::new(&basis.meaning, settings, baseline_of(run, folder, basis)?)?;
+            Interpretation::new(&basis.spec, settings, baseline_of(run, folder, basis)?)?;
         let mut draw_finished = |interpretation: &mut Interpretation| {
             while let Some((found, ends_at)) = interpretation.pop() {
                 let is_due = |frame: &Result<_>| {
@@ -83,7 +83,7 @@ pub(super) fn render_overlay(
                     scale,
                     &found.record.faces,
                     &found.readings,
-                    Some(&basis.meaning),
+                    Some(&basis.spec),
                     &settings.names,
                 );
                 encoder.push(

@@ -108,9 +108,9 @@ pub fn analyze_stills(
     let unwritable = || unwritable(&path);
     let file = fs::create_dir_all(out).and_then(|()| File::create(&partial));
     let mut table = file
-        .and_then(|file| FaceTable::for_images(file, &model.meaning))
+        .and_then(|file| FaceTable::for_images(file, &model.spec))
         .with_context(unwritable)?;
-    let (mut refiner, mut counts) = (Refiner::new(&model.meaning), StillCounts::default());
+    let (mut refiner, mut counts) = (Refiner::new(&model.spec), StillCounts::default());
     let measure = |path: &PathBuf| {
         let faces = measure_still(
             crate::dlib::face_models(),

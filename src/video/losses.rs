@@ -17,7 +17,7 @@ pub struct Packet {
 }
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct FrameLossDetector {
     /// The stamps of packets whose frame has not come yet.
     awaited: BTreeSet<Duration>,
     breaks: BTreeSet<Duration>,
@@ -26,7 +26,7 @@ pub struct Ledger {
     usual_step: Option<Duration>,
 }
 
-impl Ledger {
+impl FrameLossDetector {
     pub fn note(&mut self, packet: Packet) {
         self.awaited.insert(packet.stamp);
         // Every stream starts with a break.
@@ -84,16 +84,16 @@ mod tests {
     use super::*;
 
     fn lost(packets: &[u64], break_at: u64, frames: &[u64]) -> u64 {
-        let mut ledger = Ledger::default();
+        let mut losses = FrameLossDetector::default();
         for &millis in packets {
-            ledger.note(Packet {
+            losses.note(Packet {
                 stamp: Duration::from_millis(millis),
                 after_break: millis == break_at,
             });
         }
         frames
             .iter()
-            .map(|&millis| ledger.lost_before(Duration::from_millis(millis)))
+            .map(|&millis| losses.lost_before(Duration::from_millis(millis)))
             .sum()
     }
 

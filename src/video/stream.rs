@@ -16,7 +16,7 @@ use gstreamer_video::VideoInfo;
 use super::clock::{ASSUMED_RATE, Clock, Stamps};
 use super::frame::{nominal_rate, orientation_of};
 use super::graph::{Graph, Item, Wanted};
-use super::losses::Ledger;
+use super::losses::FrameLossDetector;
 use super::matrix::mirror_tag;
 use super::{ReadOptions, VideoFrame};
 
@@ -32,7 +32,7 @@ const SLACK: Duration = Duration::from_millis(400);
 /// A file that is being decoded.
 pub struct Stream<'a> {
     path: PathBuf,
-    ledger: Ledger,
+    losses: FrameLossDetector,
     graph: Graph,
     options: ReadOptions<'a>,
     pub properties: Properties,
@@ -48,7 +48,7 @@ impl<'a> Stream<'a> {
         super::check_file(path)?;
         let mut stream = Self {
             path: path.to_owned(),
-            ledger: Ledger::default(),
+            losses: FrameLossDetector::default(),
             graph: Graph::start(path, options.threads, Wanted::Video)?,
             options,
             properties: Properties::default(),
@@ -120,11 +120,11 @@ impl<'a> Stream<'a> {
         self.graph
             .packets
             .try_iter()
-            .for_each(|packet| self.ledger.note(packet));
+            .for_each(|packet| self.losses.note(packet));
         let findings = &self.graph.findings;
         let is_mp4 = findings.demuxer.get().is_some_and(|name| name == "qtdemux");
-        let is_clipped = is_mp4 && stamp.is_some_and(|stamp| self.ledger.is_clipped(stamp));
-        let lost_before = stamp.map_or(0, |stamp| self.ledger.lost_before(stamp));
+        let is_clipped = is_mp4 && stamp.is_some_and(|stamp| self.losses.is_clipped(stamp));
+        let lost_before = stamp.map_or(0, |stamp| self.losses.lost_before(stamp));
         if is_clipped {
             return Ok(None);
         }

@@ -80,13 +80,13 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         faces,
     };
     let readings =
-        CausalInterpreter::new(&model.meaning, Baseline::Estimated).push(&record, &mut Vec::new());
+        CausalInterpreter::new(&model.spec, Baseline::Estimated).push(&record, &mut Vec::new());
     overlay::draw(
         &mut expected,
         1.0,
         &record.faces,
         &readings,
-        Some(&model.meaning),
+        Some(&model.spec),
         &BTreeMap::new(),
     );
     // Landmarks differ by a fraction of a pixel between formats, which can move a line or a panel by one.

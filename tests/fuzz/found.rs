@@ -3,7 +3,7 @@
 use std::fs;
 
 use facstream_core::facs::Au;
-use facstream_core::jpml::{Measures, Model, StoredModel};
+use facstream_core::jpml::{Model, StoredModel, Target};
 use facstream_core::linear::Linear;
 use facstream_core::measure::FaceRecord;
 use facstream_store::run::Run;
@@ -30,7 +30,7 @@ fn assert_refused<T>(outcome: anyhow::Result<T>, cause: &str) {
 #[test]
 fn a_sealed_model_must_make_sense() {
     let overflowing = |model: &mut Model| {
-        let (outputs, inputs) = (model.meaning.scores.len(), model.layout.length());
+        let (outputs, inputs) = (model.spec.scores.len(), model.layout.length());
         let weights = Array2::from_elem((outputs, inputs), 1e35);
         model.scorer = Linear::quantise(
             weights.view(),
@@ -50,12 +50,9 @@ fn a_sealed_model_must_make_sense() {
         ),
         (|model| model.layout.reference[8].y = 3e38, "reference face"),
         (|model| model.layout.shape_gain = Some(f32::NAN), "a factor"),
+        (|model| model.spec.scores[0].prior = 3e38, "a calibration"),
         (
-            |model| model.meaning.scores[0].prior = 3e38,
-            "a calibration",
-        ),
-        (
-            |model| model.meaning.scores[0].measures = Measures::Au(Au::BLINK),
+            |model| model.spec.scores[0].target = Target::Au(Au::BLINK),
             "AU45",
         ),
     ];
@@ -90,7 +87,7 @@ fn the_numbers_in_a_run_must_be_in_range() {
         );
     }
 
-    let count = header.meaning.scores.len();
+    let count = header.spec.scores.len();
     for carried in [
         json!({"ByPerson": {"0": vec![3e38; count]}}),
         json!({"Running": {"fixed": {}, "learned": {"0": vec![[0.0; 24]; count]}}}),

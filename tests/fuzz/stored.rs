@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use facstream::pipeline::Revision;
 use facstream::video::{ReadOptions, Still};
-use facstream_core::jpml::{Meaning, StoredModel};
+use facstream_core::jpml::{OutputSpec, StoredModel};
 use facstream_core::measure::{FrameRecord, measure_still};
 use facstream_core::temporal::baseline::Baseline;
 use facstream_core::temporal::causal::CausalInterpreter;
@@ -78,12 +78,12 @@ fn assert_sound(reading: &Reading) {
 
 /// Interprets records both as a recording and as a live source. Tables would show NaN as 0.
 pub fn interpreted(
-    meaning: &Meaning,
+    spec: &OutputSpec,
     baseline: Baseline,
     records: impl IntoIterator<Item = FrameRecord>,
 ) -> Vec<Interpreted> {
-    let mut causal = CausalInterpreter::new(meaning, baseline.clone());
-    let (mut interpreter, mut frames) = (Interpreter::new(meaning, baseline), Vec::new());
+    let mut causal = CausalInterpreter::new(spec, baseline.clone());
+    let (mut interpreter, mut frames) = (Interpreter::new(spec, baseline), Vec::new());
     for record in records {
         causal
             .push(&record, &mut Vec::new())
@@ -148,13 +148,13 @@ fn models() {
             ))?;
             let (model, mut face) = (&stored.model, face.clone());
             let scores = model.score(&still.picture(), &face.shape);
-            assert_sound(&Refiner::new(&model.meaning).read_still(&scores));
+            assert_sound(&Refiner::new(&model.spec).read_still(&scores));
             face.scores = Ok(scores);
 
             // What a model gives must be readable from a score file.
             let header = scores::Header {
                 model: stored.checksum.clone(),
-                meaning: model.meaning.clone(),
+                spec: model.spec.clone(),
             };
             let path = campaign.folder.join(scores::FILE);
             let mut writer = ScoreWriter::create(&path, &header).unwrap();
@@ -170,10 +170,10 @@ fn models() {
             }
             writer.flush().unwrap();
             let records = ScoreReader::open(&path).unwrap().map(Result::unwrap);
-            interpreted(&model.meaning, Baseline::Estimated, records);
+            interpreted(&model.spec, Baseline::Estimated, records);
 
             let network = model
-                .meaning
+                .spec
                 .networks
                 .networks
                 .iter()
@@ -267,13 +267,13 @@ fn score_files() {
             )
             .unwrap();
             let reader = ScoreReader::open(&path)?;
-            let meaning = reader.header.meaning.clone();
+            let spec = reader.header.spec.clone();
             let records: Vec<FrameRecord> = reader.collect::<Result<_>>()?;
             for face in records.iter().flat_map(|record| &record.faces) {
                 let numbers = [face.confidence, face.pose.yaw, face.shape.bounds().area()];
                 assert!(numbers.iter().all(|number| number.is_finite()), "{face:?}");
             }
-            interpreted(&meaning, Baseline::Estimated, records);
+            interpreted(&spec, Baseline::Estimated, records);
             revise(&folder)
         },
     );
@@ -290,7 +290,7 @@ fn baselines() {
     let reader = ScoreReader::open(&folder.join(scores::FILE)).unwrap();
     let header = reader.header.clone();
     let records: Vec<FrameRecord> = reader.map(Result::unwrap).collect();
-    let mut interpreter = Interpreter::new(&header.meaning, Baseline::Estimated);
+    let mut interpreter = Interpreter::new(&header.spec, Baseline::Estimated);
     interpreter.push(records[0].clone());
     let carried = [interpreter.offsets(), Default::default()].map(|fixed| {
         let running = Baseline::Running {
@@ -315,7 +315,7 @@ fn baselines() {
                 true => baseline::read_carried(&path, &header)?,
                 false => Baseline::ByPerson(baseline::read(&path, &header)?),
             };
-            interpreted(&header.meaning, baseline, records.clone());
+            interpreted(&header.spec, baseline, records.clone());
             Ok(())
         },
     );

@@ -53,8 +53,8 @@ fn rules() {
     let campaign = Campaign::new("rules", 5000);
     let stored = analysed(&campaign, "");
     let reader = ScoreReader::open(&stored.join(scores::FILE)).unwrap();
-    let meaning = reader.header.meaning.clone();
-    let frames = interpreted(&meaning, Default::default(), reader.map(Result::unwrap));
+    let spec = reader.header.spec.clone();
+    let frames = interpreted(&spec, Default::default(), reader.map(Result::unwrap));
     let texts = [
         "duchenne = AU6 & AU12 for 0.1s",
         "# two\nsmirk = AU12 >= 2 & !(AU6 | AU25_p > 0.8)\naway = no_face for 0:10\n",
@@ -68,7 +68,7 @@ fn rules() {
             let rules = rules::parse_lines(std::str::from_utf8(bytes)?)?;
             let stored: Vec<Rule> = serde_json::from_value(serde_json::json!(rules)).unwrap();
             assert_eq!(stored, rules);
-            let (mut watcher, mut signals) = (Watcher::new(&rules, &meaning)?, Vec::new());
+            let (mut watcher, mut signals) = (Watcher::new(&rules, &spec)?, Vec::new());
             for frame in &frames {
                 watcher.push(&frame.record, &frame.readings, &mut signals);
             }

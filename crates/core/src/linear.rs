@@ -23,14 +23,14 @@ pub struct Linear {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Output {
-    runs: Vec<Run>,
+    runs: Vec<GroupSpan>,
     scale: f32,
     bias: f32,
 }
 
 /// The weights of neighbouring features, as signed bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
+struct GroupSpan {
     start: usize,
     #[serde(with = "serde_bytes")]
     weights: Vec<u8>,
@@ -50,7 +50,7 @@ impl Linear {
             }) / 127.0;
             let rounded = weights.mapv(|weight| (weight / scale).round());
             let bytes: Vec<u8> = rounded.iter().map(|&weight| weight as i8 as u8).collect();
-            let mut runs: Vec<Run> = Vec::new();
+            let mut runs: Vec<GroupSpan> = Vec::new();
             for (group, weights) in bytes
                 .chunks(GROUP)
                 .enumerate()
@@ -58,7 +58,7 @@ impl Linear {
             {
                 match runs.last_mut() {
                     Some(run) if run.end() == group * GROUP => run.weights.extend(weights),
-                    _ => runs.push(Run {
+                    _ => runs.push(GroupSpan {
                         start: group * GROUP,
                         weights: weights.to_vec(),
                     }),
@@ -146,7 +146,7 @@ impl Linear {
     }
 }
 
-impl Run {
+impl GroupSpan {
     #[inline(always)]
     fn end(&self) -> usize {
         self.start.saturating_add(self.weights.len())
@@ -164,13 +164,13 @@ fn dot(features: &[u8], weights: &[u8]) -> i32 {
 
 /// A network with one hidden layer of rectified units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Perceptron {
+pub struct Mlp {
     pub hidden: Linear,
     /// Per output, a weight for each hidden unit and the bias.
     pub outputs: Vec<(Vec<f32>, f32)>,
 }
 
-impl Perceptron {
+impl Mlp {
     /// Checks a network that came from a file.
     pub fn validate(&self, inputs: usize, outputs: usize) -> Result<()> {
         let units = self.hidden.outputs();

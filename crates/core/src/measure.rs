@@ -2,7 +2,7 @@
 //!
 //! # Method
 //!
-//! A [`Tracker`] follows the faces, a [`Selection`] chooses among them, a [`Roster`] numbers them,
+//! A [`Tracker`] follows the faces, a [`Selection`] chooses among them, a [`Reidentifier`] numbers them,
 //! and the [`Model`] scores each one that is reliable.
 //!
 //! # Conventions
@@ -22,11 +22,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::face::model::FaceModels;
 use crate::face::pose::Pose;
-use crate::face::reidentifier::Roster;
+use crate::face::reidentifier::Reidentifier;
 use crate::face::reliability::Reason;
-use crate::face::scheduler::Scout;
+use crate::face::scheduler::DetectionScheduler;
 use crate::face::select::Selection;
-use crate::face::track::Sighting;
+use crate::face::track::Observation;
 use crate::face::tracker::{PARALLEL_FACES, Tracker};
 use crate::image::{Frame, Picture};
 use crate::jpml::Model;
@@ -64,12 +64,12 @@ impl FaceRecord {
     fn new(
         model: &Model,
         picture: &Picture,
-        sighting: Sighting,
+        observation: Observation,
         (number, continued): (u32, bool),
     ) -> Self {
-        let Sighting {
+        let Observation {
             fit, unreliable, ..
-        } = sighting;
+        } = observation;
         let scores = unreliable.map_or_else(|| Ok(model.score(picture, &fit.shape)), Err);
         Self {
             number,
@@ -89,10 +89,10 @@ pub fn measure_still(
     picture: &Picture,
     selection: &Selection,
 ) -> Vec<FaceRecord> {
-    let sightings = crate::face::find_in_still(faces, picture, selection);
+    let observations = crate::face::find_in_still(faces, picture, selection);
     (0..)
-        .zip(sightings)
-        .map(|(number, sighting)| FaceRecord::new(model, picture, sighting, (number, false)))
+        .zip(observations)
+        .map(|(number, observation)| FaceRecord::new(model, picture, observation, (number, false)))
         .collect()
 }
 
@@ -101,7 +101,7 @@ pub struct Measurer<'a, F> {
     model: &'a Model,
     selection: Selection,
     tracker: Tracker<'a, F>,
-    roster: Roster,
+    reidentifier: Reidentifier,
     followed: Vec<u64>,
     next_index: u64,
     mode: Mode,
@@ -111,8 +111,8 @@ pub struct Measurer<'a, F> {
 impl<'a, F: Frame> Measurer<'a, F> {
     /// A measurer for a recording, which waits for each face search and tracks backwards from it.
     pub fn new(faces: FaceModels<'a>, model: &'a Model, selection: Selection) -> Self {
-        let scout = Scout::new(selection.min_face);
-        Self::with_scout(faces, model, selection, Some(scout))
+        let scheduler = DetectionScheduler::new(selection.min_face);
+        Self::with_scheduler(faces, model, selection, Some(scheduler))
     }
 
     /// Like [`Self::new`], but in the causal mode no frame waits, so none is tracked backwards.
@@ -129,27 +129,27 @@ impl<'a, F: Frame> Measurer<'a, F> {
     }
 
     /// A measurer that gives each record at once. Its caller runs the searches that
-    /// [`Tracker::take_request`] asks for, with a [`Scout`], and [offers](Tracker::offer) the faces found.
+    /// [`Tracker::take_request`] asks for, with a [`DetectionScheduler`], and [offers](Tracker::offer) the faces found.
     pub fn causal(faces: FaceModels<'a>, model: &'a Model, selection: Selection) -> Self {
-        Self::with_scout(faces, model, selection, None)
+        Self::with_scheduler(faces, model, selection, None)
     }
 
     pub fn tracker(&mut self) -> &mut Tracker<'a, F> {
         &mut self.tracker
     }
 
-    fn with_scout(
+    fn with_scheduler(
         faces: FaceModels<'a>,
         model: &'a Model,
         selection: Selection,
-        scout: Option<Scout>,
+        scheduler: Option<DetectionScheduler>,
     ) -> Self {
-        let tracker = Tracker::new(faces, scout);
+        let tracker = Tracker::new(faces, scheduler);
         Self {
             model,
             selection,
             tracker,
-            roster: Roster::default(),
+            reidentifier: Reidentifier::default(),
             followed: Vec::new(),
             next_index: 0,
             mode: Mode::Recording,
@@ -173,23 +173,30 @@ impl<'a, F: Frame> Measurer<'a, F> {
         let is_due = self.mode == Mode::Causal || self.has_ended || self.tracker.is_full();
         let mut tracked = is_due.then(|| self.tracker.pop())??;
         let (model, picture, time) = (self.model, tracked.frame.picture(), tracked.frame.time());
-        let mut sightings = std::mem::take(&mut tracked.sightings);
-        let mut passed_over: Vec<u64> = sightings
+        let mut observations = std::mem::take(&mut tracked.observations);
+        let mut passed_over: Vec<u64> = observations
             .iter()
-            .filter(|sighting| sighting.holds())
-            .map(|sighting| sighting.track)
+            .filter(|observation| observation.holds())
+            .map(|observation| observation.track)
             .collect();
-        self.selection.apply(&mut sightings, &self.followed);
-        self.followed = sightings.iter().map(|sighting| sighting.track).collect();
+        self.selection.apply(&mut observations, &self.followed);
+        self.followed = observations
+            .iter()
+            .map(|observation| observation.track)
+            .collect();
         passed_over.retain(|track| !self.followed.contains(track));
-        let numbered = self.roster.number(&sightings, &passed_over, time, |track| {
-            self.tracker.coming(track)
-        });
-        let mut faces: Vec<FaceRecord> = (sightings
+        let numbered = self
+            .reidentifier
+            .number(&observations, &passed_over, time, |track| {
+                self.tracker.coming(track)
+            });
+        let mut faces: Vec<FaceRecord> = (observations
             .into_par_iter()
             .zip(numbered)
             .with_min_len(PARALLEL_FACES / 2))
-        .filter_map(|(sighting, number)| Some(FaceRecord::new(model, &picture, sighting, number?)))
+        .filter_map(|(observation, number)| {
+            Some(FaceRecord::new(model, &picture, observation, number?))
+        })
         .collect();
         faces.sort_by_key(|face| face.number);
         self.next_index += 1;

@@ -1,7 +1,7 @@
 //! Whether analysis may look ahead.
 
 use crate::facs::Au;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 
 /// How a video is analysed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Mode {
 impl Mode {
     /// Whether a frame's reading tells if it is part of a blink.
     #[doc(hidden)]
-    pub fn marks_blinks(self, meaning: &Meaning) -> bool {
-        self == Self::Recording && meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED)
+    pub fn marks_blinks(self, spec: &OutputSpec) -> bool {
+        self == Self::Recording && spec.aus().any(|(_, au)| au == Au::EYES_CLOSED)
     }
 }

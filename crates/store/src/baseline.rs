@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::temporal::baseline::{Baseline, offsets_of_neutral};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +52,7 @@ pub fn read(path: &Path, scores: &Header) -> Result<BTreeMap<u32, Vec<f32>>> {
         saved.model == scores.model,
         "the baseline was made with another model; give that one with --model"
     );
-    check_offsets(&saved.people, &scores.meaning)?;
+    check_offsets(&saved.people, &scores.spec)?;
     Ok(saved.people)
 }
 
@@ -61,10 +61,10 @@ pub fn read_carried(path: &Path, scores: &Header) -> Result<Baseline> {
     let baseline = serde_json::from_slice(&std::fs::read(path)?)?;
     match &baseline {
         Baseline::Estimated | Baseline::Off => {}
-        Baseline::ByPerson(fixed) => check_offsets(fixed, &scores.meaning)?,
+        Baseline::ByPerson(fixed) => check_offsets(fixed, &scores.spec)?,
         Baseline::Running { fixed, learned } => {
-            check_offsets(fixed, &scores.meaning)?;
-            let scores = &scores.meaning.scores;
+            check_offsets(fixed, &scores.spec)?;
+            let scores = &scores.spec.scores;
             for histograms in learned.values() {
                 // No bin is ever quite empty, since estimates divide by it.
                 let used = histograms
@@ -84,11 +84,8 @@ pub fn read_carried(path: &Path, scores: &Header) -> Result<Baseline> {
 }
 
 /// Checks offsets by person that came from a file.
-pub fn check_offsets(people: &BTreeMap<u32, Vec<f32>>, meaning: &Meaning) -> Result<()> {
-    ensure!(
-        people.values().all(|offsets| meaning.admits(offsets)),
-        DAMAGED
-    );
+pub fn check_offsets(people: &BTreeMap<u32, Vec<f32>>, spec: &OutputSpec) -> Result<()> {
+    ensure!(people.values().all(|offsets| spec.admits(offsets)), DAMAGED);
     Ok(())
 }
 
@@ -111,7 +108,7 @@ pub fn from_span(
             _ => {}
         }
     }
-    usable(offsets_of_neutral(&reader.header.meaning, faces))
+    usable(offsets_of_neutral(&reader.header.spec, faces))
         .with_context(|| format!("--neutral {from}-{to}"))
 }
 

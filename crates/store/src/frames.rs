@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use facstream_core::face::reliability::Reason;
 use facstream_core::facs::{Au, Expression};
-use facstream_core::jpml::{Meaning, Measures};
+use facstream_core::jpml::{OutputSpec, Target};
 use facstream_core::measure::FaceRecord;
 use facstream_core::temporal::{Interpreted, Reading};
 
@@ -48,19 +48,19 @@ pub struct FaceTable<W: Write> {
 
 impl<W: Write> FaceTable<W> {
     /// Starts `frames.csv`.
-    pub fn for_frames(out: W, meaning: &Meaning, run: &Run) -> io::Result<Self> {
-        let knows_blinks = run.settings.mode().marks_blinks(meaning);
+    pub fn for_frames(out: W, spec: &OutputSpec, run: &Run) -> io::Result<Self> {
+        let knows_blinks = run.settings.mode().marks_blinks(spec);
         Self::start(
             Table::for_run(out, run),
             &["frame", "time"],
-            meaning,
+            spec,
             knows_blinks,
         )
     }
 
     /// Starts `images.csv`.
-    pub fn for_images(out: W, meaning: &Meaning) -> io::Result<Self> {
-        Self::start(Table::new(out), &["file"], meaning, false)
+    pub fn for_images(out: W, spec: &OutputSpec) -> io::Result<Self> {
+        Self::start(Table::new(out), &["file"], spec, false)
     }
 
     pub fn write_frame(&mut self, frame: &Interpreted) -> io::Result<()> {
@@ -91,10 +91,10 @@ impl<W: Write> FaceTable<W> {
     fn start(
         mut table: Table<W>,
         first: &[&str],
-        meaning: &Meaning,
+        spec: &OutputSpec,
         knows_blinks: bool,
     ) -> io::Result<Self> {
-        let has_blink_column = meaning.aus().any(|(_, au)| au == Au::EYES_CLOSED);
+        let has_blink_column = spec.aus().any(|(_, au)| au == Au::EYES_CLOSED);
         let mut names: Vec<String> = first
             .iter()
             .chain(&FIRST_FACE_COLUMNS)
@@ -102,15 +102,13 @@ impl<W: Write> FaceTable<W> {
             .map(|&name| name.to_owned())
             .collect();
         names.extend(
-            meaning
-                .aus()
+            spec.aus()
                 .flat_map(|(_, au)| ["p", "r", "c"].map(|suffix| format!("{au}_{suffix}"))),
         );
         names.extend(has_blink_column.then(|| format!("{}_c", Au::BLINK)));
         names.extend(
-            meaning
-                .asymmetries()
-                .map(|(_, au)| Measures::Asymmetry(au).to_string()),
+            spec.asymmetries()
+                .map(|(_, au)| Target::Asymmetry(au).to_string()),
         );
         names.push("expression".to_owned());
         names.extend(Expression::ALL.map(|expression| format!("p_{expression}")));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FrameRecord;
 use facstream_core::rules::{Rule, Signal, Watcher};
 use facstream_core::temporal::baseline::Baseline;
@@ -20,7 +20,7 @@ use crate::timeline::Entry;
 /// A model's scores, and what they mean under a run's settings.
 pub struct Basis {
     pub header: Header,
-    pub meaning: Meaning,
+    pub spec: OutputSpec,
 }
 
 impl Basis {
@@ -34,7 +34,7 @@ impl Basis {
             settings.rules.iter().try_for_each(Rule::check_causal)?;
         }
         let known = header
-            .meaning
+            .spec
             .aus()
             .map(|(_, au)| au.to_string())
             .collect_vec();
@@ -49,17 +49,17 @@ impl Basis {
             );
         }
         let given = |key: &str| settings.thresholds.get(key).copied();
-        let meaning = header
-            .meaning
+        let spec = header
+            .spec
             .with_thresholds(|au| given(&au.to_string()).or(given(EVERY_AU)))?;
-        Watcher::new(&settings.rules, &meaning)?;
-        Ok(Self { header, meaning })
+        Watcher::new(&settings.rules, &spec)?;
+        Ok(Self { header, spec })
     }
 }
 
 /// Turns records into finished frames, which come out a few seconds late, and into events.
 pub struct Interpretation<'a> {
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     interpreter: ModalInterpreter<'a>,
     watcher: Watcher,
     merged: BTreeMap<u32, u32>,
@@ -74,11 +74,11 @@ pub struct Interpretation<'a> {
 }
 
 impl<'a> Interpretation<'a> {
-    pub fn new(meaning: &'a Meaning, settings: &Settings, baseline: Baseline) -> Result<Self> {
+    pub fn new(spec: &'a OutputSpec, settings: &Settings, baseline: Baseline) -> Result<Self> {
         Ok(Self {
-            meaning,
-            interpreter: ModalInterpreter::new(meaning, baseline, settings.mode()),
-            watcher: Watcher::new(&settings.rules, meaning)?,
+            spec,
+            interpreter: ModalInterpreter::new(spec, baseline, settings.mode()),
+            watcher: Watcher::new(&settings.rules, spec)?,
             merged: settings.merged.clone(),
             min_duration: Duration::try_from_secs_f64(settings.min_duration)?,
             held: VecDeque::new(),
@@ -151,7 +151,7 @@ impl<'a> Interpretation<'a> {
             return self.entries.push(event.into());
         }
         let position = self
-            .meaning
+            .spec
             .aus()
             .position(|(_, au)| Label::Au(au) == event.label);
         let frames = (self.held.iter_mut().rev())

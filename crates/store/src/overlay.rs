@@ -10,7 +10,7 @@ use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{Polyline, PrimitiveStyle, Rectangle};
 use embedded_graphics::text::{Baseline, Text};
 use facstream_core::facs::Au;
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FaceRecord;
 use facstream_core::shape::outlines;
 use facstream_core::temporal::Reading;
@@ -72,7 +72,7 @@ pub fn draw(
     scale: f32,
     faces: &[FaceRecord],
     readings: &[Option<Reading>],
-    bars: Option<&Meaning>,
+    bars: Option<&OutputSpec>,
     names: &BTreeMap<u32, String>,
 ) {
     draw_on(image, Vec2::splat(scale), faces, readings, bars, names);
@@ -84,7 +84,7 @@ pub fn draw_on(
     scale: Vec2,
     faces: &[FaceRecord],
     readings: &[Option<Reading>],
-    bars: Option<&Meaning>,
+    bars: Option<&OutputSpec>,
     names: &BTreeMap<u32, String>,
 ) {
     let zoom = (surface.size().min_element() / PIXELS_PER_ZOOM).max(1);
@@ -128,7 +128,7 @@ pub fn draw_on(
             colour,
         );
 
-        if let (Some(reading), Some(meaning)) = (reading, bars) {
+        if let (Some(reading), Some(spec)) = (reading, bars) {
             let size = Point::new(PANEL_WIDTH, ROW * reading.aus.len() as i32 + 2 * MARGIN);
             let right = max.x + 3 * MARGIN;
             let x = if right + size.x <= room.x {
@@ -138,7 +138,7 @@ pub fn draw_on(
             };
             let at = within(Point::new(x, (min.y + max.y - size.y) / 2), size);
             canvas.shade(at, size);
-            canvas.bars(at + Point::new(MARGIN, MARGIN), meaning, reading, colour);
+            canvas.bars(at + Point::new(MARGIN, MARGIN), spec, reading, colour);
         }
     }
 }
@@ -192,8 +192,8 @@ impl<S: Surface> Canvas<'_, S> {
         }
     }
 
-    fn bars(&mut self, mut at: Point, meaning: &Meaning, reading: &Reading, colour: Rgb888) {
-        for ((_, au), value) in meaning.aus().zip(&reading.aus) {
+    fn bars(&mut self, mut at: Point, spec: &OutputSpec, reading: &Reading, colour: Rgb888) {
+        for ((_, au), value) in spec.aus().zip(&reading.aus) {
             let blinks = au == Au::EYES_CLOSED && reading.blink;
             let (label, is_present) = if blinks {
                 (Au::BLINK, true)

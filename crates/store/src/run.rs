@@ -103,7 +103,7 @@ pub struct Timings {
     pub instruction_set: String,
     /// Waiting for the decoder.
     pub decode_wait: f64,
-    /// Searching for faces, aligning and inspecting them.
+    /// Searching for faces, aligning and validating them.
     pub track: f64,
     /// SIFT and JPML.
     pub score: f64,

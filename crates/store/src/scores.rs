@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use facstream_core::container::Format;
 use facstream_core::face::pose::Pose;
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::{FaceRecord, FrameRecord};
 use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,8 @@ const FARTHEST: f32 = 1e7;
 pub struct Header {
     /// The checksum of the model that gave them.
     pub model: String,
-    pub meaning: Meaning,
+    #[serde(rename = "meaning")]
+    pub spec: OutputSpec,
 }
 
 pub struct ScoreWriter(BufWriter<File>);
@@ -78,7 +79,7 @@ impl ScoreReader {
             .read_to_end(&mut sealed)?;
         let header: Header = FORMAT.open(&sealed)?;
         header
-            .meaning
+            .spec
             .validate()
             .context("the score file is damaged")?;
         Ok(Self {
@@ -102,7 +103,7 @@ impl ScoreReader {
                 && face
                     .scores
                     .iter()
-                    .all(|scores| self.header.meaning.admits(scores))
+                    .all(|scores| self.header.spec.admits(scores))
         };
         let in_order = self
             .last

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::row::Table;
 use crate::run::Run;
-use crate::timeline::{Timeline, Track};
+use crate::timeline::{EventTrack, Timeline};
 
 /// The files' names, in a run's folder and in a study's.
 pub const FILE: &str = "summary.csv";
@@ -102,7 +102,7 @@ impl Tally {
     }
 
     /// The figures of a track within `span`, or over the whole run. An event counts where it starts.
-    pub fn figures(&self, timeline: &Timeline, track: &Track, span: Option<&Span>) -> Figures {
+    pub fn figures(&self, timeline: &Timeline, track: &EventTrack, span: Option<&Span>) -> Figures {
         let [from, to] = span.map_or([f64::NEG_INFINITY, f64::INFINITY], |span| {
             edges_of(span, timeline.run)
         });

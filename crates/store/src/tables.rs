@@ -44,7 +44,7 @@ impl Files {
         Ok(Self {
             folder: folder.to_owned(),
             frames: File::create(&frames)
-                .and_then(|file| FaceTable::for_frames(file, &basis.meaning, run))
+                .and_then(|file| FaceTable::for_frames(file, &basis.spec, run))
                 .with_context(|| unwritable(&frames))?,
             events: File::create(&events)
                 .and_then(|file| EventTable::start(file, run))
@@ -89,9 +89,9 @@ impl<'a> Tables<'a> {
     pub fn create(folder: &Path, run: &Run, basis: &'a Basis, baseline: Baseline) -> Result<Self> {
         Ok(Self {
             basis,
-            interpretation: Interpretation::new(&basis.meaning, &run.settings, baseline)?,
+            interpretation: Interpretation::new(&basis.spec, &run.settings, baseline)?,
             files: Files::create(folder, run, basis)?,
-            exporter: Exporter::start(folder, run, &basis.meaning)?,
+            exporter: Exporter::start(folder, run, &basis.spec)?,
         })
     }
 
@@ -168,7 +168,7 @@ impl<'a> Tables<'a> {
         entries.sort_by_key(|entry| (entry.onset, entry.face, entry.topic));
         let timeline = Timeline {
             run,
-            meaning: &self.basis.meaning,
+            spec: &self.basis.spec,
             home: &home.canonicalize()?,
             entries,
             end: *end,
@@ -218,8 +218,7 @@ pub fn baseline_of(run: &Run, folder: &Path, basis: &Basis) -> Result<Baseline> 
     }
     Ok(match (&run.neutral_offsets, &run.settings.neutral) {
         (Some(people), _) => {
-            baseline::check_offsets(people, &basis.meaning)
-                .context("neutral_offsets in run.json")?;
+            baseline::check_offsets(people, &basis.spec).context("neutral_offsets in run.json")?;
             Baseline::ByPerson(people.clone())
         }
         (None, NeutralSource::Off) => Baseline::Off,

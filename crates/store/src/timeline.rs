@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::rules::Occurrence;
 use facstream_core::temporal::Event;
 use itertools::Itertools;
@@ -37,7 +37,7 @@ pub struct Entry {
 }
 
 /// One person's events of one topic. They are in order and do not overlap.
-pub struct Track<'a> {
+pub struct EventTrack<'a> {
     pub face: Option<u32>,
     pub topic: Topic,
     pub entries: Vec<&'a Entry>,
@@ -46,7 +46,7 @@ pub struct Track<'a> {
 /// A run whose frames have all been interpreted.
 pub struct Timeline<'a> {
     pub run: &'a Run,
-    pub meaning: &'a Meaning,
+    pub spec: &'a OutputSpec,
     /// The run's folder, which links to the video start from.
     pub home: &'a Path,
     /// Sorted by onset.
@@ -141,17 +141,15 @@ impl Timeline<'_> {
 
     /// Where a reading has the topic's intensity, if it is an AU with a score of its own.
     pub fn position(&self, topic: Topic) -> Option<usize> {
-        self.meaning
-            .aus()
-            .position(|(_, au)| Topic::Au(au) == topic)
+        self.spec.aus().position(|(_, au)| Topic::Au(au) == topic)
     }
 
     /// Every topic that the run could have an event of.
     pub fn topics(&self) -> Vec<Topic> {
-        let aus = || self.meaning.aus().map(|(_, au)| au);
+        let aus = || self.spec.aus().map(|(_, au)| au);
         let blink = aus().contains(&Au::EYES_CLOSED).then_some(Au::BLINK);
         let expressions = (Expression::ALL.into_iter()).filter(|&expression| {
-            expression != Expression::Neutral && !self.meaning.networks.is_empty()
+            expression != Expression::Neutral && !self.spec.networks.is_empty()
         });
         (aus().chain(blink).unique().map(Topic::Au))
             .chain(expressions.map(Topic::Expression))
@@ -160,7 +158,7 @@ impl Timeline<'_> {
     }
 
     /// A track for each person and topic, with or without events.
-    pub fn tracks(&self) -> Vec<Track<'_>> {
+    pub fn tracks(&self) -> Vec<EventTrack<'_>> {
         let mut tracks: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
         for topic in self.topics() {
             if matches!(topic, Topic::Rule(index) if !self.run.settings.rules[index].is_about_faces())
@@ -183,7 +181,7 @@ impl Timeline<'_> {
         }
         tracks
             .into_iter()
-            .map(|((face, topic), entries)| Track {
+            .map(|((face, topic), entries)| EventTrack {
                 face,
                 topic,
                 entries,
@@ -192,7 +190,7 @@ impl Timeline<'_> {
     }
 
     /// Such as `AU12@face0`.
-    pub fn track_name(&self, track: &Track) -> String {
+    pub fn track_name(&self, track: &EventTrack) -> String {
         format!(
             "{}@{}",
             self.label(track.topic),

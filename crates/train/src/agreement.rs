@@ -11,15 +11,15 @@ use facstream_core::facs::{Au, Label};
 use itertools::Itertools;
 
 use crate::data::{Coding, Span};
-use crate::metrics_table::{Scoreboard, Trial};
+use crate::metrics_table::{MetricsTable, Trial};
 
 /// Codings are rounded to milliseconds, so an edge may fall this much after its frame.
 const ROUNDING: f64 = 0.00075;
 
 /// How a run and a coding agree.
 pub struct Agreement {
-    pub aus: Scoreboard,
-    pub expressions: Scoreboard,
+    pub aus: MetricsTable,
+    pub expressions: MetricsTable,
     pub face: u32,
     /// The frames of the run, and those in which the face was usable.
     pub frames: usize,
@@ -37,7 +37,7 @@ pub struct Analysis<'a> {
 }
 
 /// One label's columns and trials.
-struct Track {
+struct LabelSeries {
     label: Label,
     score: usize,
     decision: usize,
@@ -100,7 +100,7 @@ pub fn compare(run: &Analysis, coding: &Coding, aus: Option<&[Au]>) -> Result<Ag
             .map(|span| **span)
             .sorted_by(|a, b| b.onset.total_cmp(&a.onset))
             .collect();
-        tracks.push(Track {
+        tracks.push(LabelSeries {
             label,
             score: column(&score).unwrap_or(decision),
             decision,
@@ -169,8 +169,8 @@ pub fn compare(run: &Analysis, coding: &Coding, aus: Option<&[Au]>) -> Result<Ag
         .map(|track| (track.label, track.trials))
         .partition(|(label, _)| matches!(label, Label::Au(_)));
     Ok(Agreement {
-        aus: Scoreboard::new(&aus, 0),
-        expressions: Scoreboard::new(&expressions, 0),
+        aus: MetricsTable::new(&aus, 0),
+        expressions: MetricsTable::new(&expressions, 0),
         face: run.face,
         frames,
         usable,

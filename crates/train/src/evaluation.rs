@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use facstream_core::bayes::Inference;
 use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::{Measures, Model};
+use facstream_core::jpml::{Model, Target};
 use facstream_core::temporal::Refiner;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -17,7 +17,7 @@ use crate::data::Dataset;
 use crate::examples::Examples;
 use crate::folds::Split;
 use crate::metrics::auc;
-use crate::metrics_table::{Scoreboard, Trial};
+use crate::metrics_table::{MetricsTable, Trial};
 use crate::solver::GROUP;
 
 /// The curve of AUC against patches is measured on at most about this many faces of a fold.
@@ -122,20 +122,18 @@ impl<'a> Evaluation<'a> {
 
     /// Adds a model's decisions on `rows`. The model must have the examples' layout.
     pub fn test(&mut self, model: &Model, rows: &[usize]) {
-        let (examples, meaning) = (self.examples, &model.meaning);
-        self.has_networks |= !meaning.networks.is_empty();
+        let (examples, spec) = (self.examples, &model.spec);
+        self.has_networks |= !spec.networks.is_empty();
         self.trace_patches(model, rows);
-        let mut refiner = Refiner::new(meaning);
-        let mut inference = Inference::new(
-            &meaning.networks,
-            &meaning.aus().map(|(_, au)| au).collect_vec(),
-        );
+        let mut refiner = Refiner::new(spec);
+        let mut inference =
+            Inference::new(&spec.networks, &spec.aus().map(|(_, au)| au).collect_vec());
         let all_scores: Vec<Vec<f32>> = rows
             .par_iter()
             .map(|&row| model.scorer.apply(examples.row(row)))
             .collect();
         for (&row, scores) in rows.iter().zip(all_scores) {
-            let mut decide = |stage, label, score, present| {
+            let mut viterbi = |stage, label, score, present| {
                 self.decisions
                     .entry((stage, label))
                     .or_default()
@@ -146,19 +144,19 @@ impl<'a> Evaluation<'a> {
             let (mut au_evidence, mut expression_evidence) =
                 (Vec::new(), [0.0; Expression::ALL.len()]);
             for (score, &image, &refined) in
-                itertools::izip!(&meaning.scores, &scores, &refined.scores)
+                itertools::izip!(&spec.scores, &scores, &refined.scores)
             {
-                match score.measures {
-                    Measures::Au(au) => {
+                match score.target {
+                    Target::Au(au) => {
                         au_evidence.push(image - score.prior);
                         let reading = readings.next().expect("each AU has a reading");
-                        decide(
+                        viterbi(
                             Stage::Image,
                             Label::Au(au),
                             image,
                             image >= score.threshold + score.still_margin,
                         );
-                        decide(Stage::Final, Label::Au(au), refined, reading.present);
+                        viterbi(Stage::Final, Label::Au(au), refined, reading.present);
                         if let Some(coded) = examples.intensity(Label::Au(au), row) {
                             self.intensity_errors
                                 .entry(au)
@@ -166,24 +164,24 @@ impl<'a> Evaluation<'a> {
                                 .push((reading.intensity - coded).abs());
                         }
                     }
-                    Measures::Expression(expression) => {
+                    Target::Expression(expression) => {
                         expression_evidence[expression as usize] = image - score.prior;
-                        decide(
+                        viterbi(
                             Stage::Image,
                             Label::Expression(expression),
                             image,
                             image >= 0.0,
                         );
                     }
-                    Measures::Asymmetry(_) => {}
+                    Target::Asymmetry(_) => {}
                 }
             }
-            if meaning.networks.is_empty() || examples.dataset.samples[row].expression.is_none() {
+            if spec.networks.is_empty() || examples.dataset.samples[row].expression.is_none() {
                 continue;
             }
             for explained in inference.explain(&au_evidence, Some(&expression_evidence)) {
                 let own = explained.marginals.len() - 1;
-                decide(
+                viterbi(
                     Stage::Network,
                     Label::Expression(explained.expression),
                     explained.marginals[own] as f32,
@@ -195,7 +193,7 @@ impl<'a> Evaluation<'a> {
                 .iter()
                 .position_max_by(|one, other| one.total_cmp(other));
             for (at, expression) in Expression::ALL.into_iter().enumerate() {
-                decide(
+                viterbi(
                     Stage::Final,
                     Label::Expression(expression),
                     refined.expressions[at],
@@ -205,8 +203,8 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// The scoreboard of the data's AUs.
-    pub fn aus(&self, stage: Stage, seed: u64) -> Scoreboard {
+    /// The table of the data's AUs.
+    pub fn aus(&self, stage: Stage, seed: u64) -> MetricsTable {
         self.board(
             stage,
             self.examples.dataset.aus.iter().copied().map(Label::Au),
@@ -214,8 +212,8 @@ impl<'a> Evaluation<'a> {
         )
     }
 
-    /// The scoreboard of the expressions that occur in the data, each as a binary label.
-    pub fn expressions(&self, stage: Stage, seed: u64) -> Scoreboard {
+    /// The table of the expressions that occur in the data, each as a binary label.
+    pub fn expressions(&self, stage: Stage, seed: u64) -> MetricsTable {
         let occurs = |&expression: &Expression| {
             self.examples
                 .dataset
@@ -233,7 +231,7 @@ impl<'a> Evaluation<'a> {
         )
     }
 
-    fn board(&self, stage: Stage, labels: impl Iterator<Item = Label>, seed: u64) -> Scoreboard {
+    fn board(&self, stage: Stage, labels: impl Iterator<Item = Label>, seed: u64) -> MetricsTable {
         let Examples {
             dataset, subjects, ..
         } = self.examples;
@@ -268,7 +266,7 @@ impl<'a> Evaluation<'a> {
                     .collect(),
             ))
         };
-        Scoreboard::new(&labels.filter_map(trials).collect_vec(), seed)
+        MetricsTable::new(&labels.filter_map(trials).collect_vec(), seed)
     }
 
     /// The mean absolute error of each AU's intensity, where it is present and one was coded.
@@ -302,13 +300,13 @@ impl<'a> Evaluation<'a> {
                 model.scorer.apply(&features)
             };
             ndarray::Array2::from_shape_vec(
-                (groups, model.meaning.scores.len()),
+                (groups, model.spec.scores.len()),
                 (0..groups).flat_map(alone).collect(),
             )
             .expect("each group gives every score")
         };
         let shares: Vec<_> = rows.par_iter().map(shares).collect();
-        for (output, au) in model.meaning.aus() {
+        for (output, au) in model.spec.aus() {
             let (truth, lengths) = (
                 examples.truth(Label::Au(au)),
                 model.scorer.group_lengths(output, groups),

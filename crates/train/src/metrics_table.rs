@@ -73,7 +73,7 @@ pub struct Line {
 
 /// The results by label, and their mean over the labels for which each is defined.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Scoreboard {
+pub struct MetricsTable {
     #[serde(rename = "aus")]
     pub lines: BTreeMap<String, Line>,
     pub mean: Estimate,
@@ -165,7 +165,7 @@ fn all_figures(tallies: &[Tally], weights: &[f64]) -> Vec<Figures<f64>> {
     figures
 }
 
-impl Scoreboard {
+impl MetricsTable {
     /// Scores each label's trials. With one subject there are no intervals.
     pub fn new(labels: &[(Label, Vec<Trial>)], seed: u64) -> Self {
         let tested = labels
@@ -263,7 +263,7 @@ mod tests {
         let trials = itertools::iproduct!(0..subjects, 0..frames)
             .map(trial)
             .collect();
-        Scoreboard::new(&[(Label::Au(Au(1)), trials)], 1).lines["AU01"]
+        MetricsTable::new(&[(Label::Au(Au(1)), trials)], 1).lines["AU01"]
     }
 
     #[test]

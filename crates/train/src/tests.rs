@@ -12,7 +12,7 @@ use ndarray::{Array2, s};
 use rand::{RngExt, SeedableRng};
 use strum::VariantArray;
 
-use crate::data::{Code, Dataset, Moment, Sample};
+use crate::data::{Code, Dataset, FrameChoice, Sample};
 use crate::evaluation::{Evaluation, Folds, Stage};
 use crate::examples::Examples;
 use crate::method::Method;
@@ -59,7 +59,7 @@ fn examples(subjects: usize, seed: u64) -> Examples {
         };
         samples.push(Sample {
             file: PathBuf::from(format!("{subject}.mp4")).into(),
-            moment: Moment::Frame(frame as u64),
+            moment: FrameChoice::Frame(frame as u64),
             subject: format!("s{subject:02}").into(),
             codes: MARKS.iter().enumerate().map(code).collect(),
             expression: Some(expression),
@@ -171,7 +171,7 @@ fn the_networks_help_an_au_that_its_patch_barely_shows() {
             .unwrap()
             > 0.9
     );
-    let reading = Refiner::new(&model.meaning).read_still(&model.scorer.apply(unseen.row(7)));
+    let reading = Refiner::new(&model.spec).read_still(&model.scorer.apply(unseen.row(7)));
     assert_eq!(reading.expression.unwrap().0, Expression::Happy);
 }
 

@@ -6,7 +6,7 @@
 
 use anyhow::{Result, bail};
 use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::{Meaning, Measures, Model, Neutral, Score, Smoothing};
+use facstream_core::jpml::{Calibration, Model, Neutral, OutputSpec, Smoothing, Target};
 use facstream_core::linear::{Linear, logit};
 use facstream_core::temporal::Refiner;
 use itertools::Itertools;
@@ -85,32 +85,32 @@ pub fn train(
         held_out
             .column_mut(at)
             .mapv_inplace(|score| platt.log_odds(score));
-        let measures = match label {
-            Label::Au(au) => Measures::Au(au),
-            Label::Expression(expression) => Measures::Expression(expression),
+        let target = match label {
+            Label::Au(au) => Target::Au(au),
+            Label::Expression(expression) => Target::Expression(expression),
         };
-        scores.push(Score {
+        scores.push(Calibration {
             neutral: neutral_range(&task, &held_out, at),
-            ..Score::new(measures, platt.base)
+            ..Calibration::new(target, platt.base)
         });
     }
-    let mut meaning = Meaning {
+    let mut spec = OutputSpec {
         scores,
         unmixer: None,
         networks: learn_networks(&table, &SOFTENING)?,
         smoothing: Smoothing::default(),
     };
-    if meaning.networks.is_empty() && labels.len() > table.aus.len() {
+    if spec.networks.is_empty() && labels.len() > table.aus.len() {
         notes.push(
             "no row has both an expression and all common AUs, so the model gives no expressions"
                 .to_owned(),
         );
     }
-    let refined = refine(&meaning, held_out, rows);
-    for (at, score) in meaning.scores.iter_mut().enumerate().take(table.aus.len()) {
+    let refined = refine(&spec, held_out, rows);
+    for (at, score) in spec.scores.iter_mut().enumerate().take(table.aus.len()) {
         set_threshold(score, &task, &refined, at);
     }
-    meaning.validate()?;
+    spec.validate()?;
 
     let scorer = Linear::quantise(
         classifiers.weights.view(),
@@ -121,7 +121,7 @@ pub fn train(
         card: String::new(),
         layout: examples.layout.clone(),
         scorer,
-        meaning,
+        spec,
     };
     let labels = labels.iter().copied().zip(aucs).collect();
     let mut trained = Trained {
@@ -216,8 +216,8 @@ fn calibrate(task: &Task, held_out: &Array2<f32>, at: usize, notes: &mut Vec<Str
 }
 
 /// The scores after the networks. One that has no out-of-fold value gives no evidence.
-fn refine(meaning: &Meaning, mut scores: Array2<f32>, rows: &[usize]) -> Array2<f32> {
-    let mut refiner = Refiner::new(meaning);
+fn refine(spec: &OutputSpec, mut scores: Array2<f32>, rows: &[usize]) -> Array2<f32> {
+    let mut refiner = Refiner::new(spec);
     for &row in rows {
         let refined = refiner.refine(&scores.row(row).to_vec()).scores;
         scores.row_mut(row).assign(&ndarray::aview1(&refined));
@@ -226,7 +226,7 @@ fn refine(meaning: &Meaning, mut scores: Array2<f32>, rows: &[usize]) -> Array2<
 }
 
 /// Sets an AU's threshold, and the slope that fits the coded intensities best by least squares.
-fn set_threshold(score: &mut Score, task: &Task, refined: &Array2<f32>, at: usize) {
+fn set_threshold(score: &mut Calibration, task: &Task, refined: &Array2<f32>, at: usize) {
     let judged = task.judged(refined, at);
     let measure = if task.recipe.goal == Goal::F1 {
         Confusion::f1

@@ -17,7 +17,7 @@ use crate::metrics::auc;
 use crate::recipe::{Penalties, Recipe};
 use crate::relations::Relations;
 use crate::solver;
-use crate::solver::{Classifiers, Coupling, Design, Fit, Output, Settings};
+use crate::solver::{Classifiers, Coupling, Design, Fit, FitOptions, Output};
 
 const INNER_FOLDS: usize = 3;
 /// Strongest first, so that each fit starts from the one before.
@@ -129,7 +129,7 @@ impl Task<'_> {
         let fit = self.fit(
             &mut problem,
             &penalties,
-            Settings::default().tolerance,
+            FitOptions::default().tolerance,
             None,
         )?;
         progress(1.0);
@@ -252,11 +252,11 @@ impl Task<'_> {
         })
     }
 
-    fn settings(&self) -> Settings {
-        Settings {
+    fn settings(&self) -> FitOptions {
+        FitOptions {
             loss: self.recipe.method.loss(),
             sparsity: self.recipe.method.sparsity(),
-            ..Settings::default()
+            ..FitOptions::default()
         }
     }
 
@@ -290,7 +290,7 @@ impl Task<'_> {
         solver::fit(
             &problem.design,
             &problem.outputs,
-            &Settings {
+            &FitOptions {
                 coupling,
                 tolerance,
                 ..self.settings()

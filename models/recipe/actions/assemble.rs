@@ -1,7 +1,7 @@
 //! Makes a model of JPML's classifiers: calibration, networks, unmixing and the temporal filter.
 
 use anyhow::{Context, Result};
-use facstream_core::jpml::{Meaning, Measures, Model, Score, Smoothing};
+use facstream_core::jpml::{Calibration, Model, OutputSpec, Smoothing, Target};
 use facstream_core::linear::Linear;
 use facstream_train::bayes::LabelTable;
 use itertools::Itertools;
@@ -12,14 +12,14 @@ use super::trials::Trials;
 use super::weights::{Trained, measured};
 use super::{calibrate, expressions, timing, unmixing};
 use crate::acting::position;
-use crate::cast::Cast;
+use crate::face_pool::FacePool;
 
-/// `held_out` holds the faces of `cast`, which JPML did not learn from.
+/// `held_out` holds the faces of `pool`, which JPML did not learn from.
 pub fn assemble(
     trained: Trained,
     training: &Set,
     held_out: &Set,
-    cast: &Cast,
+    pool: &FacePool,
     ck: &LabelTable,
 ) -> Result<Model> {
     let Trained {
@@ -31,30 +31,30 @@ pub fn assemble(
     let (measured, features) = (measured(), held_out.features(&layout));
     let raw = classifiers.scores(features.view());
     let mut priors = Vec::new();
-    for (index, &measures) in measured.iter().enumerate() {
-        let line = calibrate::line(measures, raw.column(index), held_out)
-            .with_context(|| format!("{measures:?} has no labels"))?;
+    for (index, &target) in measured.iter().enumerate() {
+        let line = calibrate::line(target, raw.column(index), held_out)
+            .with_context(|| format!("{target:?} has no labels"))?;
         classifiers
             .weights
             .row_mut(index)
             .mapv_inplace(|weight| weight * line.slope);
         classifiers.biases[index] = line.log_odds(classifiers.biases[index]);
-        priors.push(Score::new(measures, line.base));
+        priors.push(Calibration::new(target, line.base));
     }
-    let mut meaning = Meaning {
+    let mut spec = OutputSpec {
         scores: priors,
         unmixer: None,
         networks: expressions::networks(ck, training.photos)?,
         smoothing: Smoothing::default(),
     };
     let gain = expressions::weigh(
-        &mut meaning,
+        &mut spec,
         classifiers.scores(features.view()).view(),
         held_out,
     );
     let gains: Array1<f32> = (measured.iter())
-        .map(|measures| {
-            if matches!(measures, Measures::Expression(_)) {
+        .map(|target| {
+            if matches!(target, Target::Expression(_)) {
                 gain
             } else {
                 1.0
@@ -65,16 +65,16 @@ pub fn assemble(
     classifiers.biases *= &gains;
 
     let scores = classifiers.scores(features.view());
-    for (score, column) in meaning.scores.iter_mut().zip(scores.columns()) {
-        *score = calibrate::at_rest(score.measures, score.prior, column, held_out);
+    for (score, column) in spec.scores.iter_mut().zip(scores.columns()) {
+        *score = calibrate::at_rest(score.target, score.prior, column, held_out);
     }
-    let aus = meaning.aus().map(|(index, _)| index).collect_vec();
+    let aus = spec.aus().map(|(index, _)| index).collect_vec();
     let scales = aus
         .iter()
-        .map(|&index| calibrate::scale(&meaning.scores[index], scores.column(index), held_out))
+        .map(|&index| calibrate::scale(&spec.scores[index], scores.column(index), held_out))
         .collect_vec();
     let learned = classifiers.scores(learned.view());
-    meaning.unmixer = Some(unmixing::train(learned.view(), training, scales.clone()));
+    spec.unmixer = Some(unmixing::train(learned.view(), training, scales.clone()));
 
     let scorer = Linear::quantise(
         classifiers.weights.view(),
@@ -85,20 +85,15 @@ pub fn assemble(
         card: String::new(),
         layout,
         scorer,
-        meaning,
+        spec,
     };
     let jaw = aus[position(26)];
     let drops_at = calibrate::onset(measured[jaw], scores.column(jaw), held_out);
-    model.meaning = timing::tune(
-        &model.meaning,
-        &scales,
-        drops_at,
-        &Trials::film(&model, cast),
-    );
+    model.spec = timing::tune(&model.spec, &scales, drops_at, &Trials::film(&model, pool));
     for index in aus {
-        let score = &mut model.meaning.scores[index];
+        let score = &mut model.spec.scores[index];
         score.intensity_slope = 4.0
-            / (calibrate::strongest(score.measures, scores.column(index), held_out)
+            / (calibrate::strongest(score.target, scores.column(index), held_out)
                 - score.threshold);
     }
     Ok(model)

@@ -1,11 +1,11 @@
 //! Turns raw scores into log odds, thresholds and intensities, on faces that were not learned from.
 
-use facstream_core::jpml::{Measures, Neutral, Scale, Score};
+use facstream_core::jpml::{Calibration, Neutral, Scale, Target};
 use facstream_train::calibration::Platt;
 use itertools::Itertools;
 use ndarray::{Array1, ArrayView1};
 
-use super::labels::{Set, Witness};
+use super::labels::{LabelSource, Set};
 
 /// The share of resting faces that an AU may be flagged on in stills. A third of all photos show
 /// AU12 or AU25, so for those a miss is the likelier error, and they get the second share.
@@ -16,10 +16,10 @@ const BELOW_BASELINES: f32 = 0.06;
 /// The share of the faces that show an AU which score below its intensity 5.
 const BELOW_STRONGEST: f32 = 0.995;
 
-fn labelled(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> Vec<(f32, f32, Witness)> {
-    let rows = scores.into_iter().zip(set.labels(measures));
+fn labelled(target: Target, scores: ArrayView1<f32>, set: &Set) -> Vec<(f32, f32, LabelSource)> {
+    let rows = scores.into_iter().zip(set.labels(target));
     rows.filter(|(_, (label, _))| !label.is_nan())
-        .map(|(&score, (label, witness))| (score, label, witness))
+        .map(|(&score, (label, source))| (score, label, source))
         .collect()
 }
 
@@ -29,14 +29,14 @@ fn quantiles(values: impl Iterator<Item = f32>) -> impl Fn(f32) -> f32 {
 }
 
 /// The line that calibrates a raw score. Gives nothing if the set has no labels of both kinds.
-pub fn line(measures: Measures, raw: ArrayView1<f32>, set: &Set) -> Option<Platt> {
-    let known = labelled(measures, raw, set).into_iter();
-    match measures {
-        Measures::Au(_) => {
+pub fn line(target: Target, raw: ArrayView1<f32>, set: &Set) -> Option<Platt> {
+    let known = labelled(target, raw, set).into_iter();
+    match target {
+        Target::Au(_) => {
             Platt::fit(known.map(|(raw, level, _)| (raw, f32::from(level >= 1.0), 1.0)))
         }
         // The line through the origin that gives back differences in level.
-        Measures::Asymmetry(_) => {
+        Target::Asymmetry(_) => {
             let (cross, square) = known.fold((0.0, 0.0), |(cross, square), (raw, label, _)| {
                 (cross + raw * label, square + raw * raw)
             });
@@ -47,7 +47,7 @@ pub fn line(measures: Measures, raw: ArrayView1<f32>, set: &Set) -> Option<Platt
             })
         }
         // These are weighed together with the networks.
-        Measures::Expression(_) => Some(Platt {
+        Target::Expression(_) => Some(Platt {
             slope: 1.0,
             offset: 0.0,
             base: 0.0,
@@ -56,31 +56,31 @@ pub fn line(measures: Measures, raw: ArrayView1<f32>, set: &Set) -> Option<Platt
 }
 
 /// How calibrated `scores` lie on resting faces. The threshold is even odds, until it is tuned.
-pub fn at_rest(measures: Measures, prior: f32, scores: ArrayView1<f32>, set: &Set) -> Score {
+pub fn at_rest(target: Target, prior: f32, scores: ArrayView1<f32>, set: &Set) -> Calibration {
     let resting = scores
         .into_iter()
         .zip(set.examples)
         .filter(|(_, example)| set.is_resting(example));
     let quantile = quantiles(resting.map(|(&score, _)| score));
     let typical = quantile(0.5);
-    let is_common = matches!(measures, Measures::Au(au) if [12, 25].contains(&au.0));
+    let is_common = matches!(target, Target::Au(au) if [12, 25].contains(&au.0));
     let highest = quantile(1.0 - FLAGGED_AT_REST[usize::from(is_common)]);
-    Score {
+    Calibration {
         // Tuning lowers the threshold, and keeps its sum with this margin.
         still_margin: highest,
         neutral: Some(Neutral {
             typical,
             range: [quantile(BELOW_BASELINES) - typical, highest - typical],
         }),
-        ..Score::new(measures, prior)
+        ..Calibration::new(target, prior)
     }
 }
 
 /// A puppet's levels are exact, so they show how far a score rises per level.
-pub fn scale(score: &Score, scores: ArrayView1<f32>, set: &Set) -> Scale {
-    let acted = labelled(score.measures, scores, set)
+pub fn scale(score: &Calibration, scores: ArrayView1<f32>, set: &Set) -> Scale {
+    let acted = labelled(score.target, scores, set)
         .into_iter()
-        .filter(|row| row.2 == Witness::Puppeteer);
+        .filter(|row| row.2 == LabelSource::Puppeteer);
     let (scores, levels): (Vec<f32>, Vec<f32>) =
         acted.map(|(score, level, _)| (score, level)).unzip();
     let levels = Array1::from(levels);
@@ -92,21 +92,21 @@ pub fn scale(score: &Score, scores: ArrayView1<f32>, set: &Set) -> Scale {
 }
 
 /// The median score of the photos in which an AU has just begun.
-pub fn onset(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> f32 {
-    let begun = labelled(measures, scores, set)
+pub fn onset(target: Target, scores: ArrayView1<f32>, set: &Set) -> f32 {
+    let begun = labelled(target, scores, set)
         .into_iter()
-        .filter(|row| row.2 != Witness::Puppeteer && (0.8..1.2).contains(&row.1));
+        .filter(|row| row.2 != LabelSource::Puppeteer && (0.8..1.2).contains(&row.1));
     quantiles(begun.map(|row| row.0))(0.5)
 }
 
 /// The score that intensity 5 stands for. Real smiles go further than puppets do, and puppets
 /// further than the photos of a rare AU, so it is the higher of the two.
-pub fn strongest(measures: Measures, scores: ArrayView1<f32>, set: &Set) -> f32 {
-    let known = labelled(measures, scores, set);
+pub fn strongest(target: Target, scores: ArrayView1<f32>, set: &Set) -> f32 {
+    let known = labelled(target, scores, set);
     let of = |is_puppet: bool| {
         let shown = known
             .iter()
-            .filter(|row| row.1 >= 1.0 && (row.2 == Witness::Puppeteer) == is_puppet);
+            .filter(|row| row.1 >= 1.0 && (row.2 == LabelSource::Puppeteer) == is_puppet);
         shown.clone().next().map_or(f32::MIN, |_| {
             quantiles(shown.map(|row| row.0))(BELOW_STRONGEST)
         })

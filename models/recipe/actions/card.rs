@@ -1,13 +1,13 @@
 //! Writes the model card: `card.md` with its tables measured and filled in.
 
 use facstream_core::facs::{Au, Expression};
-use facstream_core::jpml::{Meaning, Model};
+use facstream_core::jpml::{Model, OutputSpec};
 use itertools::Itertools;
 
 use super::evidence::Evidence;
 use super::trials::{Outcome, RATES, Trials};
 use super::weights::WEAKLY_TAUGHT;
-use crate::cast::Cast;
+use crate::face_pool::FacePool;
 use crate::fairface::groups;
 use crate::teacher;
 
@@ -15,9 +15,9 @@ use crate::teacher;
 const WELL_TAUGHT: [u8; 7] = [1, 2, 4, 12, 25, 26, 43];
 
 /// `val` holds the photos that nothing was fitted to.
-pub fn write(model: &Model, val: &Cast) -> String {
+pub fn write(model: &Model, val: &FacePool) -> String {
     let (evidence, groups) = (Evidence::gather(model, val.photos), groups(val.photos));
-    let by_au = model.meaning.aus().map(|(index, au)| {
+    let by_au = model.spec.aus().map(|(index, au)| {
         let (sheets, [yes, no]) = evidence.against_sheets(au);
         let patches = model
             .scorer
@@ -58,22 +58,22 @@ pub fn write(model: &Model, val: &Cast) -> String {
         format!("| {seen} | {} |", counts.iter().join(" | "))
     });
     let trials = Trials::film(model, val);
-    let linear = Meaning {
+    let linear = OutputSpec {
         unmixer: None,
-        ..model.meaning.clone()
+        ..model.spec.clone()
     };
     let mut cases = (RATES.iter().enumerate())
-        .map(|(index, rate)| (rate.to_string(), &model.meaning, index))
+        .map(|(index, rate)| (rate.to_string(), &model.spec, index))
         .collect_vec();
     cases.push((format!("{}, without unmixing", RATES[1]), &linear, 1));
-    let by_rate = cases.into_iter().map(|(rate, meaning, index)| {
+    let by_rate = cases.into_iter().map(|(rate, spec, index)| {
         let Outcome {
             f1_event,
             onset_error,
             found,
             wrong,
             ..
-        } = trials.outcome(meaning, index);
+        } = trials.outcome(spec, index);
         format!(
             "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.1}% |",
             1000.0 * onset_error,
@@ -97,7 +97,7 @@ pub fn write(model: &Model, val: &Cast) -> String {
         ),
         (
             "{false events}",
-            format!("{:.2}", trials.outcome(&model.meaning, 1).false_events),
+            format!("{:.2}", trials.outcome(&model.spec, 1).false_events),
         ),
     ];
     fillings.iter().fold(

@@ -8,8 +8,8 @@ use facstream_core::temporal::Refiner;
 use facstream_train::metrics::auc;
 use rayon::prelude::*;
 
+use crate::augment::canvas::picture;
 use crate::fairface::Photo;
-use crate::studio::canvas::picture;
 use crate::teacher;
 
 /// The scores of each photo in which a usable face was found.
@@ -43,7 +43,7 @@ impl<'a> Evidence<'a> {
         };
         let (scores, expressions) = photos
             .par_iter()
-            .map_init(|| Refiner::new(&model.meaning), score)
+            .map_init(|| Refiner::new(&model.spec), score)
             .map(Option::unzip)
             .unzip();
         Self {
@@ -108,7 +108,7 @@ impl<'a> Evidence<'a> {
     }
 
     fn score(&self, photo: usize, au: Au, stage: usize) -> Option<f32> {
-        let (index, _) = self.model.meaning.aus().find(|scored| scored.1 == au)?;
+        let (index, _) = self.model.spec.aus().find(|scored| scored.1 == au)?;
         Some(self.scores[photo].as_ref()?[stage][index])
     }
 

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::acting::{Act, Levels, SIDED};
-use crate::cast::{Cast, glance};
-use crate::chance::Chance;
+use crate::augment::canvas::picture;
+use crate::augment::scene::{Augmenter, Take};
+use crate::face_pool::{FacePool, glance};
 use crate::fairface::Portrait;
-use crate::studio::canvas::picture;
-use crate::studio::scene::{Studio, Take};
+use crate::rng::SeededRng;
 
 /// Acts per puppet. The first is always rest, so that each person is seen with and without AUs.
 const ACTS: usize = 7;
@@ -23,7 +23,7 @@ const RARE_TAKES: usize = 3;
 /// Where an example's labels come from.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Source {
-    /// The photo at this index of the cast; its labels are read when training.
+    /// The photo at this index of the pool; its labels are read when training.
     Photo(usize),
     Puppet {
         puppet: usize,
@@ -49,24 +49,24 @@ impl Example {
 
     /// Gives nothing where the tracker would not have trusted its fit.
     fn film(
-        studio: &Studio,
+        augmenter: &Augmenter,
         portrait: &Portrait,
         mirrored: bool,
         source: Source,
-        [camera, chance]: [&mut Chance; 2],
+        [camera, rng]: [&mut SeededRng; 2],
     ) -> Option<Self> {
-        let (scene, _) = studio.film(
+        let (scene, _) = augmenter.film(
             portrait,
             Take {
                 mirrored,
-                covered: false,
+                occluded: false,
             },
             camera,
         );
         let model = FaceModel::shipped();
         let fit = model.fit(
             &picture(&scene.image),
-            model.aligner.placement(&scene.shape) * chance.misplacement(0.3),
+            model.aligner.placement(&scene.shape) * rng.misplacement(0.3),
         );
         (fit.on_face > 0.0).then(|| Self {
             source,
@@ -78,14 +78,14 @@ impl Example {
 }
 
 /// Each photo `takes` times, and the rare ones more often.
-pub fn of_photos(studio: &Studio, cast: &Cast, takes: usize) -> Vec<Example> {
-    let photos = cast
+pub fn of_photos(augmenter: &Augmenter, pool: &FacePool, takes: usize) -> Vec<Example> {
+    let photos = pool
         .photos
         .par_iter()
         .enumerate()
         .flat_map_iter(|(index, photo)| {
-            let [mut camera, mut chance] =
-                ["photo camera", "photo"].map(|purpose| Chance::new(purpose, index));
+            let [mut camera, mut rng] =
+                ["photo camera", "photo"].map(|purpose| SeededRng::new(purpose, index));
             let takes = if photo.seen.is_rare() {
                 RARE_TAKES * takes
             } else {
@@ -93,11 +93,11 @@ pub fn of_photos(studio: &Studio, cast: &Cast, takes: usize) -> Vec<Example> {
             };
             (0..takes).filter_map(move |take| {
                 Example::film(
-                    studio,
+                    augmenter,
                     &photo.portrait,
                     take % 2 == 1,
                     Source::Photo(index),
-                    [&mut camera, &mut chance],
+                    [&mut camera, &mut rng],
                 )
             })
         });
@@ -105,33 +105,38 @@ pub fn of_photos(studio: &Studio, cast: &Cast, takes: usize) -> Vec<Example> {
 }
 
 /// This many puppets, in several acts each. A puppet keeps its camera, as in a video.
-pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize) -> Vec<Example> {
+pub fn of_puppets(
+    augmenter: &Augmenter,
+    pool: &FacePool,
+    ck: &LabelTable,
+    puppets: usize,
+) -> Vec<Example> {
     let acted = (0..puppets).into_par_iter().flat_map_iter(|index| {
-        let chance = &mut Chance::new("puppet", index);
-        let (puppet, mirrored) = (cast.puppet(chance), chance.happens(0.5));
+        let rng = &mut SeededRng::new("puppet", index);
+        let (puppet, mirrored) = (pool.puppet(rng), rng.happens(0.5));
         let act = |number| {
             let expression = match number {
                 0 => Some(Expression::Neutral),
-                1 => Some(*chance.pick(&Expression::ALL[..7])),
-                2 if chance.happens(0.4) => Some(Expression::Neutral),
+                1 => Some(*rng.pick(&Expression::ALL[..7])),
+                2 if rng.happens(0.4) => Some(Expression::Neutral),
                 _ => None,
             };
             let act = match expression {
                 Some(Expression::Neutral) => {
                     let mut act = Act::default();
-                    if number > 0 && chance.happens(0.6) {
-                        act.speak(chance);
+                    if number > 0 && rng.happens(0.6) {
+                        act.speak(rng);
                     }
                     act
                 }
-                Some(expression) => Act::expressing(expression, ck, chance),
-                None => Act::random(chance),
+                Some(expression) => Act::expressing(expression, ck, rng),
+                None => Act::random(rng),
             };
-            let (portrait, levels) = puppet.perform(&act, glance(chance));
+            let (portrait, levels) = puppet.perform(&act, glance(rng));
             let left = if mirrored { -1.0 } else { 1.0 };
             let asymmetries = SIDED.map(|au| act.on_side(au, left) - act.on_side(au, -left));
             Example::film(
-                studio,
+                augmenter,
                 &portrait,
                 mirrored,
                 Source::Puppet {
@@ -140,7 +145,7 @@ pub fn of_puppets(studio: &Studio, cast: &Cast, ck: &LabelTable, puppets: usize)
                     asymmetries,
                     expression,
                 },
-                [&mut Chance::new("puppet camera", index), chance],
+                [&mut SeededRng::new("puppet camera", index), rng],
             )
         };
         (0..ACTS).filter_map(act).collect::<Vec<_>>()

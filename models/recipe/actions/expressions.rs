@@ -3,7 +3,7 @@
 use anyhow::Result;
 use facstream_core::bayes::ExpressionNetworks;
 use facstream_core::facs::{Au, Expression};
-use facstream_core::jpml::{Meaning, Measures};
+use facstream_core::jpml::{OutputSpec, Target};
 use facstream_core::temporal::Refiner;
 use facstream_train::bayes::{LabelRow, LabelTable, Softening, learn_networks};
 use itertools::Itertools;
@@ -115,20 +115,20 @@ pub fn networks(ck: &LabelTable, photos: &[Photo]) -> Result<ExpressionNetworks>
 /// Sets each expression's prior so that, on the real faces of `set`, its probability averages its
 /// share. Returns the gain on the expressions' scores with which those faces are likeliest; the
 /// priors are for scores that have been multiplied by it.
-pub fn weigh(meaning: &mut Meaning, scores: ArrayView2<f32>, set: &Set) -> f32 {
+pub fn weigh(spec: &mut OutputSpec, scores: ArrayView2<f32>, set: &Set) -> f32 {
     let faces = itertools::izip!(scores.outer_iter(), set.examples, balance(set, 0.0))
         .filter_map(|(scores, example, weight)| {
             (weight > 0.0).then_some((scores, set.expression(example)?, weight))
         })
         .collect_vec();
     let fitted = |gain: f32| {
-        let (mut meaning, mut loss) = (meaning.clone(), 0.0);
+        let (mut spec, mut loss) = (spec.clone(), 0.0);
         for _ in 0..25 {
-            let (mut refiner, mut means) = (Refiner::new(&meaning), [0.0; 8]);
+            let (mut refiner, mut means) = (Refiner::new(&spec), [0.0; 8]);
             loss = 0.0;
             for (scores, shown, weight) in &faces {
-                let gained = scores.iter().zip(&meaning.scores).map(|(value, score)| {
-                    if matches!(score.measures, Measures::Expression(_)) {
+                let gained = scores.iter().zip(&spec.scores).map(|(value, score)| {
+                    if matches!(score.target, Target::Expression(_)) {
                         gain * value
                     } else {
                         *value
@@ -138,26 +138,26 @@ pub fn weigh(meaning: &mut Meaning, scores: ArrayView2<f32>, set: &Set) -> f32 {
                 means
                     .iter_mut()
                     .zip(chances)
-                    .for_each(|(mean, chance)| *mean += weight * chance);
+                    .for_each(|(mean, rng)| *mean += weight * rng);
                 loss -= weight * (chances[*shown as usize] + 1e-3).ln();
             }
             let excess = |expression: Expression| {
                 (means[expression as usize] / SHARES[expression as usize]).ln()
             };
-            for score in &mut meaning.scores {
-                if let Measures::Expression(expression) = score.measures {
+            for score in &mut spec.scores {
+                if let Target::Expression(expression) = score.target {
                     score.prior += excess(expression) - 0.5 * excess(Expression::Neutral);
                 }
             }
         }
         tracing::info!("expression gain {gain}: held-out loss {loss:.3}");
-        (loss, gain, meaning)
+        (loss, gain, spec)
     };
     let best = [0.7, 1.0, 1.4, 2.0]
         .map(fitted)
         .into_iter()
         .min_by(|one, other| one.0.total_cmp(&other.0));
     let (_, gain, best) = best.expect("there are gains");
-    *meaning = best;
+    *spec = best;
     gain
 }

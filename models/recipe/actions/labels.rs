@@ -2,15 +2,15 @@
 
 use facstream_core::facs::{Au, Expression};
 use facstream_core::features::Layout;
-use facstream_core::jpml::Measures;
+use facstream_core::jpml::Target;
 use itertools::Itertools;
 use ndarray::Array2;
 
 use super::examples::{Example, Source};
 use crate::acting::{Levels, SIDED};
+use crate::augment::canvas::picture;
 use crate::fairface::Photo;
 use crate::ridge::rows;
-use crate::studio::canvas::picture;
 use crate::teacher;
 
 /// An AU that was seen on a contact sheet has at least the first level, and one that was not has at
@@ -22,7 +22,7 @@ const DOUBT: f32 = 0.4;
 
 /// Who gave a label.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Witness {
+pub enum LabelSource {
     Teacher,
     ContactSheet,
     Puppeteer,
@@ -50,7 +50,7 @@ impl Set<'_> {
     }
 
     /// Per example: an AU's level, a difference in levels, or 1 and 0 for an expression. NaN is unknown.
-    pub fn labels(&self, measures: Measures) -> Vec<(f32, Witness)> {
+    pub fn labels(&self, target: Target) -> Vec<(f32, LabelSource)> {
         let side = |au: Au| {
             SIDED
                 .iter()
@@ -65,12 +65,12 @@ impl Set<'_> {
             match example.source {
                 Source::Photo(photo) => {
                     let photo = &self.photos[photo];
-                    match measures {
-                        Measures::Au(au) => level(photo, au),
-                        Measures::Asymmetry(au) => {
-                            (teacher::asymmetries(photo)[side(au)], Witness::Teacher)
+                    match target {
+                        Target::Au(au) => level(photo, au),
+                        Target::Asymmetry(au) => {
+                            (teacher::asymmetries(photo)[side(au)], LabelSource::Teacher)
                         }
-                        Measures::Expression(wanted) => (shows(wanted), Witness::Teacher),
+                        Target::Expression(wanted) => (shows(wanted), LabelSource::Teacher),
                     }
                 }
                 Source::Puppet {
@@ -78,20 +78,20 @@ impl Set<'_> {
                     asymmetries,
                     ..
                 } => {
-                    let value = match measures {
+                    let value = match target {
                         // Puppets part their lips widely with the jaw shut, which in people looks like speech.
-                        Measures::Au(Au(26))
+                        Target::Au(Au(26))
                             if levels[26] < 1.0
                                 && levels[25] > 1.0
                                 && levels[10].max(levels[12]).max(levels[9]) < 1.0 =>
                         {
                             f32::NAN
                         }
-                        Measures::Au(au) => levels[au.0],
-                        Measures::Asymmetry(au) => asymmetries[side(au)],
-                        Measures::Expression(wanted) => shows(wanted),
+                        Target::Au(au) => levels[au.0],
+                        Target::Asymmetry(au) => asymmetries[side(au)],
+                        Target::Expression(wanted) => shows(wanted),
                     };
-                    (value, Witness::Puppeteer)
+                    (value, LabelSource::Puppeteer)
                 }
             }
         };
@@ -152,10 +152,10 @@ impl Set<'_> {
 }
 
 /// An AU's level in a photo, from whichever source knows best. NaN is unknown.
-fn level(photo: &Photo, au: Au) -> (f32, Witness) {
+fn level(photo: &Photo, au: Au) -> (f32, LabelSource) {
     seen(photo, au).map_or_else(
-        || (teacher::levels(photo)[au.0], Witness::Teacher),
-        |level| (level, Witness::ContactSheet),
+        || (teacher::levels(photo)[au.0], LabelSource::Teacher),
+        |level| (level, LabelSource::ContactSheet),
     )
 }
 

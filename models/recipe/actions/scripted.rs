@@ -12,10 +12,10 @@ use glam::{Affine2, Vec2};
 use image::GrayImage;
 
 use crate::acting::{Act, Levels};
-use crate::cast::{Cast, glance};
-use crate::chance::Chance;
-use crate::studio::canvas::{self, ramp};
-use crate::studio::scene::grain;
+use crate::augment::canvas::{self, ramp};
+use crate::augment::scene::grain;
+use crate::face_pool::{FacePool, glance};
+use crate::rng::SeededRng;
 
 const SIDE: usize = 176;
 /// The photo is shrunk by this much, which leaves faces about 110 pixels wide.
@@ -55,20 +55,16 @@ impl Frame for Shot {
 /// The same performance at each of `rates`, with noise, slowly changing light and a swaying head.
 pub fn film<const RATES: usize>(
     model: &Model,
-    cast: &Cast,
+    pool: &FacePool,
     script: Script,
     rates: [u32; RATES],
-    chance: &mut Chance,
+    rng: &mut SeededRng,
 ) -> [Video; RATES] {
-    let (puppet, facing, phase) = (
-        cast.puppet(chance),
-        glance(chance),
-        chance.between(0.0, 60.0),
-    );
-    let rise = chance.between(1.1, 1.4);
-    let held = rise + chance.between(0.1, 0.3);
-    let fall = held + chance.between(0.4, 1.1);
-    let over = fall + chance.between(0.2, 0.4);
+    let (puppet, facing, phase) = (pool.puppet(rng), glance(rng), rng.between(0.0, 60.0));
+    let rise = rng.between(1.1, 1.4);
+    let held = rise + rng.between(0.1, 0.3);
+    let fall = held + rng.between(0.4, 1.1);
+    let over = fall + rng.between(0.2, 0.4);
     let (act, seconds) = match script {
         Script::Act(act) => (act, over + 1.0),
         Script::Rest => (Act::default(), 60.0),
@@ -121,8 +117,7 @@ pub fn film<const RATES: usize>(
             );
             let (gain, slope) = (0.9 + 0.25 * wave(0.3), 0.4 * wave(0.2) / SIDE as f32);
             canvas::paint(&mut canvas, |at, value| {
-                *value =
-                    *value * (gain + slope * (at.x - 0.5 * SIDE as f32)) + NOISE * grain(chance)
+                *value = *value * (gain + slope * (at.x - 0.5 * SIDE as f32)) + NOISE * grain(rng)
             });
             measurer.push(Shot(
                 canvas::to_image(&canvas),

@@ -1,6 +1,6 @@
 //! Tunes thresholds and the temporal filter on scripted videos.
 
-use facstream_core::jpml::{Meaning, Scale, Smoothing};
+use facstream_core::jpml::{OutputSpec, Scale, Smoothing};
 use itertools::{Itertools, iproduct};
 
 use super::trials::{Outcome, RATES, Trials};
@@ -15,19 +15,19 @@ fn merit(outcome: Outcome) -> f64 {
     outcome.f1_event - 0.4 * outcome.wrong - 0.15 * outcome.false_events
 }
 
-/// The meaning with the thresholds and filter that do best in `trials`.
+/// The spec with the thresholds and filter that do best in `trials`.
 ///
 /// With a baseline, identity no longer blurs a score, so a threshold can come down from even odds to
 /// where the AU has reached some level.
-pub fn tune(even: &Meaning, scales: &[Scale], jaw_drops_at: f32, trials: &Trials) -> Meaning {
+pub fn tune(even: &OutputSpec, scales: &[Scale], jaw_drops_at: f32, trials: &Trials) -> OutputSpec {
     let at_steps = |steps: &[usize]| {
-        let mut meaning = even.clone();
+        let mut spec = even.clone();
         for ((index, au), scale, &step) in itertools::izip!(even.aus(), scales, steps) {
             let between = |low: f32, high: f32| {
                 scale.rest
                     + scale.per_level * (low + (high - low) * step as f32 / (STEPS - 1) as f32)
             };
-            let score = &mut meaning.scores[index];
+            let score = &mut spec.scores[index];
             let on_stills = score.threshold + score.still_margin;
             score.threshold = score.threshold.min(match au.0 {
                 // A puppet's lids are half shut at level 1, so lower levels would count every downward glance.
@@ -38,7 +38,7 @@ pub fn tune(even: &Meaning, scales: &[Scale], jaw_drops_at: f32, trials: &Trials
             });
             score.still_margin = (on_stills - score.threshold).max(0.0);
         }
-        meaning
+        spec
     };
     // One AU's threshold leaves the others' events alone, so a pass tries a step for all of them.
     let tallies = (0..STEPS)
@@ -59,32 +59,32 @@ pub fn tune(even: &Meaning, scales: &[Scale], jaw_drops_at: f32, trials: &Trials
             )
         });
     }
-    let meaning = at_steps(&steps);
+    let spec = at_steps(&steps);
     // A live event must be announced within 150 ms, which bounds how slow the filter may be.
     let filters =
-        iproduct!([1.2, 1.5, 2.0], [0.11, 0.13]).map(|(saturation, shortest_event)| Meaning {
+        iproduct!([1.2, 1.5, 2.0], [0.11, 0.13]).map(|(saturation, shortest_event)| OutputSpec {
             smoothing: Smoothing {
                 saturation,
                 shortest_event,
-                ..meaning.smoothing
+                ..spec.smoothing
             },
-            ..meaning.clone()
+            ..spec.clone()
         });
-    let mut meaning = best(filters, |meaning| {
+    let mut spec = best(filters, |spec| {
         (0..RATES.len())
-            .map(|rate| merit(trials.outcome(meaning, rate)))
+            .map(|rate| merit(trials.outcome(spec, rate)))
             .sum()
     });
     // Averaging changes intensities and leaves events alone. Speech is quicker than any script, so the
     // shortest reach that is nearly the best is taken.
     let fidelities = REACHES.map(|reach| {
-        meaning.smoothing.reach = reach;
-        trials.fidelity(&meaning, 1)
+        spec.smoothing.reach = reach;
+        trials.fidelity(&spec, 1)
     });
     let enough = fidelities.into_iter().fold(0.0, f64::max) - NEARLY;
     let shortest = fidelities.iter().position(|&fidelity| fidelity >= enough);
-    meaning.smoothing.reach = REACHES[shortest.expect("the best is enough")];
-    meaning
+    spec.smoothing.reach = REACHES[shortest.expect("the best is enough")];
+    spec
 }
 
 fn best<T>(candidates: impl Iterator<Item = T>, mut merit: impl FnMut(&T) -> f64) -> T {

@@ -1,7 +1,7 @@
 //! Scores events on scripted videos.
 
 use facstream_core::facs::{Au, Label};
-use facstream_core::jpml::{Meaning, Model};
+use facstream_core::jpml::{Model, OutputSpec};
 use facstream_core::temporal::baseline::Baseline;
 use facstream_core::temporal::{Event, Interpreted, Interpreter};
 use facstream_train::metrics::EventOverlaps;
@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::evidence::correlation;
 use super::scripted::{self, Script, Video};
 use crate::acting::{Act, position};
-use crate::cast::Cast;
-use crate::chance::Chance;
+use crate::face_pool::FacePool;
+use crate::rng::SeededRng;
 
 pub const RATES: [u32; 3] = [10, 30, 120];
 /// Videos of each AU alone, and minutes of rest at 30 fps.
@@ -50,32 +50,29 @@ pub struct Outcome {
 }
 
 impl Trials {
-    pub fn film(model: &Model, cast: &Cast) -> Self {
-        let played = iproduct!(
-            model.meaning.aus().map(|(_, au)| au).collect_vec(),
-            0..TAKES
-        )
-        .collect_vec();
+    pub fn film(model: &Model, pool: &FacePool) -> Self {
+        let played =
+            iproduct!(model.spec.aus().map(|(_, au)| au).collect_vec(), 0..TAKES).collect_vec();
         let acts = played.into_par_iter().map(|(au, take)| {
-            let chance = &mut Chance::new(&format!("script {au}"), take);
+            let rng = &mut SeededRng::new(&format!("script {au}"), take);
             (
                 au,
                 scripted::film(
                     model,
-                    cast,
-                    Script::Act(Act::single(au.0, chance.between(2.5, 5.0))),
+                    pool,
+                    Script::Act(Act::single(au.0, rng.between(2.5, 5.0))),
                     RATES,
-                    chance,
+                    rng,
                 ),
             )
         });
         let rests = (0..RESTS).into_par_iter().flat_map_iter(|take| {
             scripted::film(
                 model,
-                cast,
+                pool,
                 Script::Rest,
                 [30],
-                &mut Chance::new("rest", take),
+                &mut SeededRng::new("rest", take),
             )
         });
         Self {
@@ -86,12 +83,12 @@ impl Trials {
 
     /// A tally for each AU, and then one for the expressions. `rate` indexes [`RATES`]. Every AU counts
     /// in every video, except where the puppet's marks for it are ambiguous.
-    pub fn tallies(&self, meaning: &Meaning, rate: usize) -> Vec<Tally> {
+    pub fn tallies(&self, spec: &OutputSpec, rate: usize) -> Vec<Tally> {
         let acts: Vec<Vec<Event>> = (self.acts.par_iter())
-            .map(|(_, videos)| interpret(meaning, &videos[rate]).1)
+            .map(|(_, videos)| interpret(spec, &videos[rate]).1)
             .collect();
         let at_rest: Vec<Event> = (self.rests.par_iter())
-            .flat_map_iter(|video| interpret(meaning, video).1)
+            .flat_map_iter(|video| interpret(spec, video).1)
             .collect();
         let tally = |au: Option<Au>| {
             let mut tally = Tally {
@@ -128,8 +125,7 @@ impl Trials {
             }
             tally
         };
-        meaning
-            .aus()
+        spec.aus()
             .map(|(_, au)| Some(au))
             .chain([None])
             .map(tally)
@@ -137,10 +133,10 @@ impl Trials {
     }
 
     /// The mean correlation of the played AU's intensity with its script.
-    pub fn fidelity(&self, meaning: &Meaning, rate: usize) -> f64 {
+    pub fn fidelity(&self, spec: &OutputSpec, rate: usize) -> f64 {
         let of_act = |(played, videos): &(Au, [Video; 3])| {
             let (video, position) = (&videos[rate], position(played.0));
-            let frames = interpret(meaning, video).0.into_iter().zip(&video.truth);
+            let frames = interpret(spec, video).0.into_iter().zip(&video.truth);
             let pairs = frames.filter_map(|(frame, levels)| {
                 Some((
                     frame.readings.first()?.as_ref()?.aus[position].intensity,
@@ -156,8 +152,8 @@ impl Trials {
         values.iter().sum::<f64>() / self.acts.len() as f64
     }
 
-    pub fn outcome(&self, meaning: &Meaning, rate: usize) -> Outcome {
-        self.sum(self.tallies(meaning, rate).iter())
+    pub fn outcome(&self, spec: &OutputSpec, rate: usize) -> Outcome {
+        self.sum(self.tallies(spec, rate).iter())
     }
 
     /// The outcome of one tally for each AU and the expressions, which may be of different meanings.
@@ -190,9 +186,8 @@ fn au_of(event: &Event) -> Option<Au> {
     }
 }
 
-fn interpret(meaning: &Meaning, video: &Video) -> (Vec<Interpreted>, Vec<Event>) {
-    let (mut interpreter, mut frames) =
-        (Interpreter::new(meaning, Baseline::Estimated), Vec::new());
+fn interpret(spec: &OutputSpec, video: &Video) -> (Vec<Interpreted>, Vec<Event>) {
+    let (mut interpreter, mut frames) = (Interpreter::new(spec, Baseline::Estimated), Vec::new());
     for record in &video.records {
         interpreter.push(record.clone());
         frames.extend(std::iter::from_fn(|| interpreter.pop()));

@@ -4,14 +4,14 @@
 //! take much of a real expression for echoes.
 
 use facstream_core::facs::Au;
-use facstream_core::jpml::{Measures, Scale, Unmixer};
+use facstream_core::jpml::{Scale, Target, Unmixer};
 use facstream_core::linear::sigmoid;
 use ndarray::{Array2, ArrayView2};
 
-use super::labels::{Change, Set, Witness};
+use super::labels::{Change, LabelSource, Set};
 use crate::acting::{AUS, Levels};
-use crate::chance::Chance;
-use crate::perceptron::{self, Plan};
+use crate::mlp::{self, Plan};
+use crate::rng::SeededRng;
 
 /// Log odds of the training target per level, and the level at which that target is even.
 const STEEPNESS: f32 = 1.5;
@@ -38,13 +38,13 @@ pub fn train(scores: ArrayView2<f32>, set: &Set, scales: Vec<Scale>) -> Unmixer 
     };
     let acts = (set.changes().into_iter())
         .map(|Change { rest, act, levels }| (above(act, &|au| scores[[rest, au]]), levels));
-    let labels = AUS.map(|au| set.labels(Measures::Au(Au(au))));
-    let mut chance = Chance::new("unmixing", 0);
+    let labels = AUS.map(|au| set.labels(Target::Au(Au(au))));
+    let mut rng = SeededRng::new("unmixing", 0);
     let photos = (0..set.examples.len())
         .filter(|&example| {
-            labels[0][example].1 != Witness::Puppeteer
+            labels[0][example].1 != LabelSource::Puppeteer
                 && labels.iter().any(|labels| labels[example].0 >= EXPRESSIVE)
-                && chance.happens(PHOTOS)
+                && rng.happens(PHOTOS)
         })
         .map(|example| above(example, &|au| scales[au].rest))
         .map(|levels| (levels, levels));
@@ -54,7 +54,7 @@ pub fn train(scores: ArrayView2<f32>, set: &Set, scales: Vec<Scale>) -> Unmixer 
     let targets = Array2::from_shape_fn(shape, |(row, au)| {
         sigmoid(STEEPNESS * (wanted[row].0[au] - MIDDLE))
     });
-    let mut network = perceptron::train(inputs.view(), targets.view(), &PLAN);
+    let mut network = mlp::train(inputs.view(), targets.view(), &PLAN);
     for (weights, bias) in &mut network.outputs {
         weights.iter_mut().for_each(|weight| *weight /= STEEPNESS);
         *bias = *bias / STEEPNESS + MIDDLE;

@@ -4,17 +4,17 @@ use anyhow::Result;
 use facstream_core::facs::{Au, Expression};
 use facstream_core::features::sift::Finish;
 use facstream_core::features::{Layout, Patch};
-use facstream_core::jpml::Measures;
+use facstream_core::jpml::Target;
 use facstream_core::linear::sigmoid;
 use facstream_core::shape::{Shape, inner_landmarks};
 use facstream_train::solver;
-use facstream_train::solver::{Classifiers, Coupling, Design, Output, Settings};
+use facstream_train::solver::{Classifiers, Coupling, Design, FitOptions, Output};
 use glam::Vec2;
 use itertools::Itertools;
 use ndarray::{Array1, Array2, Axis};
 
 use super::expressions;
-use super::labels::{Change, Set, Witness};
+use super::labels::{Change, LabelSource, Set};
 use crate::acting::{AUS, SIDED, position};
 use crate::ridge::{mean, rows};
 
@@ -36,7 +36,7 @@ const PUPPET_WEIGHT: f32 = 0.25;
 const TRANSPLANT_WEIGHT: f32 = 0.6;
 /// Photos show every degree of smile, and faint ones are found better with fewer puppets.
 const PUPPET_SMILE_WEIGHT: f32 = 0.04;
-/// A contact sheet's sighting of any AU but the common 12, 25 and 26.
+/// A contact sheet's observation of any AU but the common 12, 25 and 26.
 const RARE_WEIGHT: f32 = 3.0;
 /// The AUs for which the teacher's signal is weak, or mixed up with smiling.
 pub const WEAKLY_TAUGHT: [u8; 8] = [6, 7, 10, 14, 17, 20, 24, 27];
@@ -85,13 +85,13 @@ pub fn layout(reference: &Shape) -> Layout {
 }
 
 /// What each score measures. The AUs come first.
-pub fn measured() -> Vec<Measures> {
+pub fn measured() -> Vec<Target> {
     let expressions = Expression::ALL
         .into_iter()
         .filter(|&shown| shown != Expression::Neutral);
-    (AUS.map(|au| Measures::Au(Au(au))).into_iter())
-        .chain(SIDED.map(|au| Measures::Asymmetry(Au(au))))
-        .chain(expressions.map(Measures::Expression))
+    (AUS.map(|au| Target::Au(Au(au))).into_iter())
+        .chain(SIDED.map(|au| Target::Asymmetry(Au(au))))
+        .chain(expressions.map(Target::Expression))
         .collect()
 }
 
@@ -107,15 +107,15 @@ pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
     let (layout, changes) = (layout(reference), training.changes());
     let mut outputs = measured()
         .into_iter()
-        .map(|measures| output(measures, training, &changes))
+        .map(|target| output(target, training, &changes))
         .collect_vec();
     let mut features = with_transplants(training.features(&layout), &changes);
     let design = Design::new(features.view())?;
     features.slice_axis_inplace(Axis(0), (..training.examples.len()).into());
-    let settings = Settings {
+    let settings = FitOptions {
         tolerance: 3e-4,
         coupling: coupling(),
-        ..Settings::default()
+        ..FitOptions::default()
     };
     let strongest = solver::strongest_alphas(&design, &outputs, &settings)?;
     // The easiest scores would otherwise be the most heavily penalised.
@@ -189,22 +189,22 @@ fn coupling() -> Coupling {
 }
 
 /// Soft targets make a score rise with the level, and not only tell absent from present.
-fn output(measures: Measures, set: &Set, changes: &[Change]) -> Output {
-    let labels = set.labels(measures);
-    let weight = |&(label, witness): &(f32, Witness)| match (witness, measures) {
-        (Witness::Puppeteer, Measures::Au(Au(12))) => PUPPET_SMILE_WEIGHT,
-        (Witness::Puppeteer, _) => PUPPET_WEIGHT,
-        (Witness::Teacher, Measures::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => WEAK_WEIGHT,
-        (Witness::ContactSheet, Measures::Au(au))
+fn output(target: Target, set: &Set, changes: &[Change]) -> Output {
+    let labels = set.labels(target);
+    let weight = |&(label, source): &(f32, LabelSource)| match (source, target) {
+        (LabelSource::Puppeteer, Target::Au(Au(12))) => PUPPET_SMILE_WEIGHT,
+        (LabelSource::Puppeteer, _) => PUPPET_WEIGHT,
+        (LabelSource::Teacher, Target::Au(au)) if WEAKLY_TAUGHT.contains(&au.0) => WEAK_WEIGHT,
+        (LabelSource::ContactSheet, Target::Au(au))
             if label >= 1.0 && ![12, 25, 26].contains(&au.0) =>
         {
             RARE_WEIGHT
         }
         _ => 1.0,
     };
-    let (weights, transplant_weight, ridge) = match measures {
-        Measures::Expression(_) => (expressions::training_weights(set), 0.0, FIRM_RIDGE),
-        Measures::Au(Au(12)) => (
+    let (weights, transplant_weight, ridge) = match target {
+        Target::Expression(_) => (expressions::training_weights(set), 0.0, FIRM_RIDGE),
+        Target::Au(Au(12)) => (
             labels.iter().map(weight).collect(),
             PUPPET_SMILE_WEIGHT,
             FIRM_RIDGE,
@@ -215,11 +215,11 @@ fn output(measures: Measures, set: &Set, changes: &[Change]) -> Output {
             RIDGE,
         ),
     };
-    let row = |(label, weight): (f32, f32)| match measures {
+    let row = |(label, weight): (f32, f32)| match target {
         _ if label.is_nan() => (0.0, 0.0),
-        Measures::Au(_) => (sigmoid(STEEPNESS * (label - MIDDLE)), weight),
-        Measures::Asymmetry(_) => (sigmoid(0.5 * label), weight),
-        Measures::Expression(_) => (0.005 + 0.99 * label, weight),
+        Target::Au(_) => (sigmoid(STEEPNESS * (label - MIDDLE)), weight),
+        Target::Asymmetry(_) => (sigmoid(0.5 * label), weight),
+        Target::Expression(_) => (0.005 + 0.99 * label, weight),
     };
     let transplants = changes
         .iter()

@@ -3,8 +3,8 @@
 use glam::Vec2;
 
 use crate::acting::Act;
-use crate::chance::Chance;
-use crate::studio::canvas::{self, Canvas, nearest_on_segment};
+use crate::augment::canvas::{self, Canvas, nearest_on_segment};
+use crate::rng::SeededRng;
 
 /// The map covers this much of the rig, in centimetres, at this many pixels to the centimetre.
 const CORNER: Vec2 = Vec2::new(-7.0, -8.0);
@@ -66,19 +66,19 @@ struct Furrow {
 pub struct Furrows(Vec<Furrow>);
 
 impl Furrows {
-    pub fn new(chance: &mut Chance) -> Self {
+    pub fn new(rng: &mut SeededRng) -> Self {
         // Young skin hardly creases, so some people must be read by shape alone.
-        let skin = chance.between(0.15, 1.35);
+        let skin = rng.between(0.15, 1.35);
         let mut furrows = Vec::new();
         for (au, knots, width, depth) in FURROWS {
             let (shift, strength, width) = (
-                chance.offset(0.13),
-                chance.between(0.2, 1.5),
-                width * chance.scale(0.75, 1.6),
+                rng.offset(0.13),
+                rng.between(0.2, 1.5),
+                width * rng.scale(0.75, 1.6),
             );
             for side in [-1.0, 1.0] {
                 let [start, middle, end] = knots.map(|knot| {
-                    (Vec2::from(knot) + shift + chance.offset(0.1)) * Vec2::new(side, 1.0)
+                    (Vec2::from(knot) + shift + rng.offset(0.1)) * Vec2::new(side, 1.0)
                 });
                 let control = 2.0 * middle - start.midpoint(end);
                 let point = |step| {
@@ -89,7 +89,7 @@ impl Furrows {
                             .lerp(control.lerp(end, along), along),
                     )
                 };
-                let depth = (depth * skin * strength * chance.between(0.75, 1.25)).min(0.7);
+                let depth = (depth * skin * strength * rng.between(0.75, 1.25)).min(0.7);
                 furrows.push(Furrow {
                     au,
                     side,

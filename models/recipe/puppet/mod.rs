@@ -19,9 +19,9 @@ use raster::{blend, fill};
 pub use rig::Rig;
 
 use crate::acting::{Act, Levels};
-use crate::chance::Chance;
+use crate::augment::canvas::{self, Canvas, grey, ramp};
 use crate::fairface::{Photo, Portrait};
-use crate::studio::canvas::{self, Canvas, grey, ramp};
+use crate::rng::SeededRng;
 
 /// Rows added below the photo, for a dropped jaw.
 const CHIN_ROOM: usize = 36;
@@ -45,7 +45,7 @@ pub struct Puppet<'a> {
 }
 
 impl<'a> Puppet<'a> {
-    pub fn new(rig: &'a Rig, photo: &'a Photo, chance: &mut Chance) -> Self {
+    pub fn new(rig: &'a Rig, photo: &'a Photo, rng: &mut SeededRng) -> Self {
         let (to_photo, rest) = rig.lay_on(photo);
         let shape = &photo.portrait.shape;
         let grey = |at| grey(&photo.portrait.image, at);
@@ -67,7 +67,7 @@ impl<'a> Puppet<'a> {
                     .transform_point3(rig.neutral[rig.landmarks[landmark]])
                     .truncate()
             });
-        let whiteness = chance.between(0.85, 1.25);
+        let whiteness = rng.between(0.85, 1.25);
         let eyes = [(36, photo.irises[0]), (42, photo.irises[1])].map(|(corner, iris)| {
             let iris_radius = 0.095 * shape.eye_distance();
             let beside = [-1.5, 1.5].map(|offset| grey(iris + offset * iris_radius * Vec2::X));
@@ -80,13 +80,13 @@ impl<'a> Puppet<'a> {
                 white_grey: whiteness * beside[0].max(beside[1]).max(0.75 * skin),
             }
         });
-        let light = Vec3::new(chance.normal(0.35), chance.between(0.1, 0.9), 1.0).normalize()
-            * chance.between(0.5, 1.6);
+        let light = Vec3::new(rng.normal(0.35), rng.between(0.1, 0.9), 1.0).normalize()
+            * rng.between(0.5, 1.6);
         Self {
             rest_shading: shading(rig, &rig.neutral, light),
-            muscles: Muscles::new(lid_scale.clamp(0.4, 1.4), chance),
-            furrows: Furrows::new(chance),
-            mouth: Mouth::new(chance),
+            muscles: Muscles::new(lid_scale.clamp(0.4, 1.4), rng),
+            furrows: Furrows::new(rng),
+            mouth: Mouth::new(rng),
             rig,
             photo,
             to_photo,

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::rig::Rig;
 use crate::acting::{AUS, Act, Levels, level};
-use crate::chance::Chance;
+use crate::rng::SeededRng;
 use crate::teacher::LIP_GAP;
 
 /// Per AU, the rig's shapes and the range of their weight at level 5. People differ within it.
@@ -63,9 +63,9 @@ pub struct Movement {
 }
 
 impl Muscles {
-    pub fn new(lid_scale: f32, chance: &mut Chance) -> Self {
+    pub fn new(lid_scale: f32, rng: &mut SeededRng) -> Self {
         Self {
-            gains: SHAPES.map(|(_, _, [low, high])| chance.between(low, high)),
+            gains: SHAPES.map(|(_, _, [low, high])| rng.between(low, high)),
             lid_scale,
         }
     }

@@ -2,8 +2,8 @@
 
 use glam::Vec2;
 
-use crate::chance::Chance;
-use crate::studio::canvas::{nearest_on_segment, ramp};
+use crate::augment::canvas::{nearest_on_segment, ramp};
+use crate::rng::SeededRng;
 
 /// One person's mouth, in rig coordinates.
 pub struct Mouth {
@@ -18,14 +18,14 @@ pub struct Mouth {
 }
 
 impl Mouth {
-    pub fn new(chance: &mut Chance) -> Self {
+    pub fn new(rng: &mut SeededRng) -> Self {
         Self {
-            bite: chance.between(-3.75, -3.2),
-            tooth_width: chance.between(0.7, 0.9),
-            teeth: chance.between(0.8, 1.5),
-            lower_teeth: chance.between(0.3, 1.0),
-            tongue: chance.between(0.15, 0.6),
-            gaps: chance.between(0.1, 0.5),
+            bite: rng.between(-3.75, -3.2),
+            tooth_width: rng.between(0.7, 0.9),
+            teeth: rng.between(0.8, 1.5),
+            lower_teeth: rng.between(0.3, 1.0),
+            tongue: rng.between(0.15, 0.6),
+            gaps: rng.between(0.1, 0.5),
         }
     }
 

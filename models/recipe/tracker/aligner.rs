@@ -10,12 +10,12 @@ use glam::Vec2;
 use ndarray::s;
 use rayon::prelude::*;
 
-use crate::cast::Cast;
-use crate::chance::Chance;
+use crate::augment::canvas::picture;
+use crate::augment::scene::{Augmenter, Take};
+use crate::face_pool::FacePool;
 use crate::fairface::Portrait;
 use crate::ridge::{Moments, rows};
-use crate::studio::canvas::picture;
-use crate::studio::scene::{Studio, Take};
+use crate::rng::SeededRng;
 
 const SAMPLES: usize = 130_000;
 const CHECKS: usize = 4_000;
@@ -92,26 +92,26 @@ pub fn error(reference: &Shape, shape: &Shape, truth: &Shape) -> f32 {
         / unit
 }
 
-pub fn train(studio: &Studio, cast: &Cast, held_out: &Cast) -> Aligner {
-    let reference = &studio.reference;
+pub fn train(augmenter: &Augmenter, pool: &FacePool, held_out: &FacePool) -> Aligner {
+    let reference = &augmenter.reference;
     let mut samples: Vec<(Portrait, Shape)> = (0..SAMPLES + CHECKS)
         .into_par_iter()
         .map(|index| {
-            let chance = &mut Chance::new("aligner", index);
+            let rng = &mut SeededRng::new("aligner", index);
             let take = Take {
-                mirrored: chance.happens(0.5),
-                covered: chance.happens(0.04),
+                mirrored: rng.happens(0.5),
+                occluded: rng.happens(0.04),
             };
             let portrait = if index < SAMPLES {
-                cast.portrait(chance)
+                pool.portrait(rng)
             } else {
-                Cow::Borrowed(&chance.pick(held_out.photos).portrait)
+                Cow::Borrowed(&rng.pick(held_out.photos).portrait)
             };
-            let (scene, _) = studio.film(&portrait, take, chance);
+            let (scene, _) = augmenter.film(&portrait, take, rng);
             // From the last frame's placement, from a proposal, and after a jerk of the head.
-            let size = *chance.pick(&[0.3, 0.6, 1.0, 1.4]);
+            let size = *rng.pick(&[0.3, 0.6, 1.0, 1.4]);
             let start = reference
-                .transformed(reference.similarity_to(&scene.shape) * chance.misplacement(size));
+                .transformed(reference.similarity_to(&scene.shape) * rng.misplacement(size));
             (scene, start)
         })
         .collect();

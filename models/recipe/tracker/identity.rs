@@ -10,32 +10,28 @@ use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array2, Axis};
 
-use crate::cast::Cast;
-use crate::chance::Chance;
+use crate::augment::canvas::picture;
+use crate::augment::scene::{Augmenter, Take};
+use crate::face_pool::FacePool;
 use crate::ridge::{add_scatter, as_faer, damped, mean, rows};
-use crate::studio::canvas::picture;
-use crate::studio::scene::{Studio, Take};
+use crate::rng::SeededRng;
 
 const DIMENSIONS: usize = 96;
 const TAKES: usize = 4;
 /// How much more expression and pose count than the photos alone suggest.
 const NUISANCE_WEIGHT: f32 = 6.0;
 
-pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, layout: &Layout) -> Linear {
-    let (people, width) = (cast.photos.len(), layout.length());
+pub fn train(augmenter: &Augmenter, pool: &FacePool, aligner: &Aligner, layout: &Layout) -> Linear {
+    let (people, width) = (pool.photos.len(), layout.length());
     let takes = rows(&(0..people * TAKES).collect::<Vec<_>>(), |&index| {
-        let chance = &mut Chance::new("identity", index);
-        let (scene, _) = studio.film(
-            &cast.photos[index / TAKES].portrait,
-            Take::default(),
-            chance,
-        );
+        let rng = &mut SeededRng::new("identity", index);
+        let (scene, _) = augmenter.film(&pool.photos[index / TAKES].portrait, Take::default(), rng);
         let picture = picture(&scene.image);
         layout.describe(
             &picture,
             &aligner.fit(
                 &picture,
-                aligner.placement(&scene.shape) * chance.misplacement(0.3),
+                aligner.placement(&scene.shape) * rng.misplacement(0.3),
             ),
         )
     });
@@ -56,7 +52,7 @@ pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, layout: &Layout) -
     );
     add_scatter(
         &mut within,
-        &explained_by_teacher(cast, &persons),
+        &explained_by_teacher(pool, &persons),
         NUISANCE_WEIGHT,
     );
     add_scatter(&mut between, &persons, 1.0);
@@ -94,8 +90,8 @@ pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, layout: &Layout) -
 }
 
 /// The part of each person's features that a linear fit to expression and pose gives.
-fn explained_by_teacher(cast: &Cast, persons: &Array2<f32>) -> Array2<f32> {
-    let causes = rows(cast.photos, |photo| {
+fn explained_by_teacher(pool: &FacePool, persons: &Array2<f32>) -> Array2<f32> {
+    let causes = rows(pool.photos, |photo| {
         let (yaw, pitch) = (
             photo.portrait.pose.yaw / 30.0,
             photo.portrait.pose.pitch / 30.0,

@@ -18,10 +18,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::aligner::error;
-use crate::chance::Chance;
+use crate::augment::canvas::picture;
 use crate::fairface::{self, Photo};
 use crate::london::{self, Sitter};
-use crate::studio::canvas::picture;
+use crate::rng::SeededRng;
 
 /// From Debian's `libdlib-data`.
 const PREDICTOR: &str = "/usr/share/dlib/shape_predictor_68_face_landmarks.dat";
@@ -159,16 +159,16 @@ fn template_errors(shapes: &[Shape], templates: &[&[Vec2]]) -> Vec<f32> {
 
 /// The mean step of the landmarks between noisy copies of a photo, in eye distances.
 fn jitter(sitter: &Sitter, index: usize, fit: impl Fn(&GrayImage, &Shape) -> Shape) -> f32 {
-    let (clean, chance, mut last) = (
+    let (clean, rng, mut last) = (
         grey(sitter),
-        &mut Chance::new("jitter", index),
+        &mut SeededRng::new("jitter", index),
         sitter.shape.clone(),
     );
     let shapes = (0..NOISY_FRAMES).map(|_| {
         let mut noisy = clean.clone();
         noisy
             .iter_mut()
-            .for_each(|value| *value = (f32::from(*value) + 0.5 + chance.normal(NOISE)) as u8);
+            .for_each(|value| *value = (f32::from(*value) + 0.5 + rng.normal(NOISE)) as u8);
         last = fit(&noisy, &last);
         last.clone()
     });

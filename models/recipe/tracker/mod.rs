@@ -2,7 +2,7 @@
 
 pub mod aligner;
 pub mod decoys;
+pub mod detector;
 pub mod identity;
-pub mod inspector;
 pub mod landmark_report;
-pub mod proposer;
+pub mod validator;

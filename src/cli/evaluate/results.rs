@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use facstream_train::evaluation::{Evaluation, Stage};
 use facstream_train::examples::Examples;
 use facstream_train::folds::Split;
-use facstream_train::metrics_table::{Estimate, Line, Scoreboard};
+use facstream_train::metrics_table::{Estimate, Line, MetricsTable};
 use facstream_train::recipe::Trained;
 use facstream_train::relations::Relations;
 use itertools::Itertools;
@@ -42,9 +42,9 @@ const STAGES: [(Stage, &str); 3] = [
 pub struct Results {
     pub method: Option<String>,
     #[serde(flatten)]
-    pub aus: Scoreboard,
+    pub aus: MetricsTable,
     /// The same before the networks, if there are any.
-    pub image_only: Option<Scoreboard>,
+    pub image_only: Option<MetricsTable>,
     /// By expression, then by stage.
     pub expressions: BTreeMap<String, BTreeMap<&'static str, Line>>,
     pub intensity_error: BTreeMap<String, f64>,
@@ -101,7 +101,7 @@ impl Results {
     fn tables(&self) -> Vec<String> {
         let mut tables = Vec::from_iter(self.method.as_ref().map(|method| format!("## {method}")));
         tables.push(board_table(&self.aus));
-        if let Some(Scoreboard { mean, .. }) = &self.image_only {
+        if let Some(MetricsTable { mean, .. }) = &self.image_only {
             tables.push(format!(
                 "Before the networks, the mean F1 is {} and the mean AUC {}.",
                 percent(mean.figures.f1),
@@ -158,7 +158,7 @@ fn with_interval(value: Option<f64>, interval: Option<[f64; 2]>) -> String {
 }
 
 /// The measures, without F1-Event where there are no events.
-fn measures(board: &Scoreboard) -> impl Iterator<Item = Column> + Clone + use<> {
+fn target(board: &MetricsTable) -> impl Iterator<Item = Column> + Clone + use<> {
     let has_events = board.mean.figures.f1_event.is_some();
     MEASURES
         .into_iter()
@@ -166,8 +166,8 @@ fn measures(board: &Scoreboard) -> impl Iterator<Item = Column> + Clone + use<> 
 }
 
 /// A row for each label and one for the mean.
-pub fn board_table(board: &Scoreboard) -> String {
-    let columns = measures(board).chain(BASELINES);
+pub fn board_table(board: &MetricsTable) -> String {
+    let columns = target(board).chain(BASELINES);
     let row = |first: [String; 3], estimate| {
         first
             .into_iter()
@@ -196,7 +196,7 @@ pub fn board_table(board: &Scoreboard) -> String {
 pub fn tables(all: &[Results]) -> String {
     let mut tables = all.iter().flat_map(Results::tables).collect_vec();
     if all.len() > 1 {
-        let columns = measures(&all[0].aus);
+        let columns = target(&all[0].aus);
         let mut rows = vec![cells(
             ["Method"]
                 .into_iter()

@@ -67,7 +67,7 @@ impl OutletOptions {
         plan: &Plan,
         stop: &'static AtomicBool,
     ) -> Result<()> {
-        let meaning = &plan.basis.meaning;
+        let spec = &plan.basis.spec;
         self.out.as_deref().map(make_writable).transpose()?;
         if self.json || !std::io::stdout().is_terminal() {
             let is_only_output = self.out.is_none()
@@ -93,7 +93,7 @@ impl OutletOptions {
             lsl::add(
                 outlets,
                 sources,
-                meaning,
+                spec,
                 plan.settings.selection.max_faces.unwrap_or(1),
             )?;
         }
@@ -103,7 +103,7 @@ impl OutletOptions {
             } else {
                 ""
             };
-            let address = dashboard::add(outlets, address, token, sources, meaning)?;
+            let address = dashboard::add(outlets, address, token, sources, spec)?;
             report::line(format_args!("dashboard: http://{address}/{hint}"));
         }
         Ok(())

@@ -12,7 +12,7 @@ use toml::de::{DeString, DeTable, DeValue};
 
 pub const BACKSLASHES: &str = "put a path with backslashes in 'single quotes'";
 
-pub struct Entry {
+pub struct Assignment {
     /// The command in whose table it stands, if any.
     pub table: Option<String>,
     pub key: String,
@@ -29,7 +29,7 @@ pub enum Value {
 }
 
 /// The entries in the file's order. A table that is not a command's is the value of a setting.
-pub fn read(path: &Path, is_command: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+pub fn read(path: &Path, is_command: impl Fn(&str) -> bool) -> Result<Vec<Assignment>> {
     let text = read_text(path)?;
     let line_at = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
     let document = DeTable::parse(&text).map_err(|error| {
@@ -41,7 +41,7 @@ pub fn read(path: &Path, is_command: impl Fn(&str) -> bool) -> Result<Vec<Entry>
             error.message()
         )
     })?;
-    let entry = |table: Option<&str>, (key, value): (&Spanned<DeString>, &DeValue)| Entry {
+    let entry = |table: Option<&str>, (key, value): (&Spanned<DeString>, &DeValue)| Assignment {
         table: table.map(str::to_owned),
         key: key.get_ref().to_string(),
         value: Value::of(value),

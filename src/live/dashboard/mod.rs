@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use facstream_core::facs::Au;
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use metrics::Metrics;
 use tokio::sync::{broadcast, watch};
 
@@ -49,7 +49,7 @@ pub fn add(
     address: SocketAddr,
     token: Option<String>,
     sources: &[Arc<Status>],
-    meaning: &Meaning,
+    spec: &OutputSpec,
 ) -> Result<SocketAddr> {
     let listener = TcpListener::bind(address).with_context(|| {
         format!("cannot listen on {address}, so give --serve another port or address")
@@ -58,7 +58,7 @@ pub fn add(
     listener.set_nonblocking(true)?;
     let shared = Arc::new(Shared {
         sources: sources.to_vec(),
-        aus: meaning.aus().map(|(_, au)| au).collect(),
+        aus: spec.aus().map(|(_, au)| au).collect(),
         token,
         messages: broadcast::Sender::new(VIEWER_QUEUE),
         board: watch::Sender::default(),

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use facstream_core::facs::Expression;
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use labstream::{Channel, Format, Outlet, StreamInfo};
 
 use super::Outlets;
@@ -20,10 +20,10 @@ pub const MOST_SLOTS: usize = 8;
 pub fn add(
     outlets: &mut Outlets,
     sources: &[Arc<Status>],
-    meaning: &Meaning,
+    spec: &OutputSpec,
     slots: usize,
 ) -> Result<()> {
-    let channels = channels(meaning);
+    let channels = channels(spec);
     let width = channels.len();
     let streams = |source: &Arc<Status>| {
         let name = &source.name;
@@ -78,8 +78,8 @@ fn open(name: &str, kind: &str, format: Format, channels: &[Channel]) -> Result<
 }
 
 /// In the order of [`values`].
-fn channels(meaning: &Meaning) -> Vec<Channel> {
-    let aus = meaning.aus().flat_map(|(_, au)| {
+fn channels(spec: &OutputSpec) -> Vec<Channel> {
+    let aus = spec.aus().flat_map(|(_, au)| {
         [("p", "probability"), ("r", "intensity"), ("c", "boolean")]
             .map(|(suffix, unit)| (format!("{au}_{suffix}"), unit))
     });

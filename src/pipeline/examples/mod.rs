@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use cache::Cache;
 use facstream_core::features::Layout;
-use facstream_train::data::{Dataset, Moment, Sample};
+use facstream_train::data::{Dataset, FrameChoice, Sample};
 use facstream_train::examples::{Coverage, Examples, Miss};
 use indicatif::ProgressBar;
 use itertools::Itertools;
@@ -115,7 +115,7 @@ fn count<'a>(coverage: &mut Coverage, sample: &Sample, seen: &'a Seen) -> Option
             "unreadable"
         }
     };
-    let frame = if let Moment::Frame(frame) = sample.moment {
+    let frame = if let FrameChoice::Frame(frame) = sample.moment {
         Some(frame)
     } else {
         None

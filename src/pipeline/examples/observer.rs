@@ -14,7 +14,7 @@ use facstream_core::features::Layout;
 use facstream_core::image::{Frame, Orientation, Picture};
 use facstream_core::jpml::StoredModel;
 use facstream_core::measure::{FaceRecord, Measurer, measure_still};
-use facstream_train::data::Moment;
+use facstream_train::data::FrameChoice;
 use serde::{Deserialize, Serialize};
 
 use crate::video::{ReadOptions, Recording, Still, VideoFrame};
@@ -23,7 +23,7 @@ use crate::video::{ReadOptions, Recording, Still, VideoFrame};
 const STILL_STEP: Duration = Duration::from_millis(40);
 
 /// One labelled picture.
-pub(super) type Shot<'a> = (&'a Path, Moment);
+pub(super) type Shot<'a> = (&'a Path, FrameChoice);
 
 /// What a labelled picture showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub(super) enum Seen {
 /// Whether the second shot is best read in one go with the first.
 pub(super) fn continues(first: Shot, second: Shot) -> bool {
     match (first.1, second.1) {
-        (Moment::Numbered(frame), Moment::Numbered(next)) => {
+        (FrameChoice::Numbered(frame), FrameChoice::Numbered(next)) => {
             next == frame + 1 && first.0.parent() == second.0.parent() || first == second
         }
         _ => first.0 == second.0,
@@ -57,10 +57,12 @@ impl Observer<'_> {
     /// Looks at different shots, of which each [`continues`] the last. `advance` is called about once for each.
     pub fn look(&self, shots: &[Shot], advance: &dyn Fn()) -> Vec<Seen> {
         let outcome = match shots {
-            [(_, Moment::Numbered(_)), (_, Moment::Numbered(_)), ..] => {
-                self.follow_stills(shots, advance)
-            }
-            [(_, Moment::Still | Moment::Numbered(_)), ..] => {
+            [
+                (_, FrameChoice::Numbered(_)),
+                (_, FrameChoice::Numbered(_)),
+                ..,
+            ] => self.follow_stills(shots, advance),
+            [(_, FrameChoice::Still | FrameChoice::Numbered(_)), ..] => {
                 return shots
                     .iter()
                     .map(|shot| self.still(shot.0))
@@ -151,7 +153,7 @@ impl Observer<'_> {
             )
         };
         let frame_of = |shot: &Shot| match shot.1 {
-            Moment::Frame(frame) => Ok(frame),
+            FrameChoice::Frame(frame) => Ok(frame),
             _ => open()?
                 .try_fold(0, |count, frame| frame.map(|_| count + 1))
                 .map(|count| count / 2),

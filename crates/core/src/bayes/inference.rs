@@ -56,7 +56,7 @@ struct AuState {
     absent: f64,
     present: f64,
     /// The weight of the networks that have the AU.
-    covered: f64,
+    occluded: f64,
 }
 
 fn ratio(evidence: f32) -> f64 {
@@ -136,7 +136,7 @@ impl Inference {
         }
         for (evidence, au) in aus.iter_mut().zip(&mut self.aus) {
             if au.base_odds.is_some() {
-                au.mix((1.0 - au.covered).max(0.0), 1.0);
+                au.mix((1.0 - au.occluded).max(0.0), 1.0);
                 let shift = ((au.present / au.absent) as f32).ln();
                 *evidence += shift.min(MOST_SUPPORT * evidence.abs());
             }
@@ -211,6 +211,6 @@ impl AuState {
         let absent = weight / (1.0 + image_odds * support);
         self.absent += absent;
         self.present += absent * support;
-        self.covered += weight;
+        self.occluded += weight;
     }
 }

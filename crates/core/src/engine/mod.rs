@@ -20,7 +20,7 @@ use stages::{Setup, Stages};
 
 use crate::face::model::SecondDetector;
 use crate::facs::Au;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 
 self_cell::self_cell!(
     /// The stages, with the model that they borrow.
@@ -56,7 +56,7 @@ impl<D: SecondDetector + Default + Send + 'static> Engine<D> {
 
     /// The AUs that the model scores, in the order of [`Actions::aus`].
     pub fn aus(&self) -> Vec<Au> {
-        self.meaning().aus().map(|(_, au)| au).collect()
+        self.spec().aus().map(|(_, au)| au).collect()
     }
 
     /// Takes the video's next frame, and returns what is finished by now: in the causal
@@ -99,12 +99,12 @@ impl<D: SecondDetector + Default + Send + 'static> Engine<D> {
 
     #[doc(hidden)]
     pub fn describe(&self, finished: Finished) -> Output {
-        Output::new(finished, self.meaning(), self.running.borrow_owner().mode())
+        Output::new(finished, self.spec(), self.running.borrow_owner().mode())
     }
 
     #[doc(hidden)]
-    pub fn meaning(&self) -> &Meaning {
-        self.running.borrow_owner().meaning()
+    pub fn spec(&self) -> &OutputSpec {
+        self.running.borrow_owner().spec()
     }
 }
 

@@ -7,7 +7,7 @@ use crate::face::pose::Pose;
 use crate::face::reliability::Reason;
 use crate::face::search::MAX_FACES;
 use crate::facs::{Au, Expression};
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::FaceRecord;
 use crate::mode::Mode;
 use crate::temporal::modal::Onset;
@@ -85,13 +85,13 @@ pub struct Rect {
 }
 
 impl Output {
-    pub(super) fn new(finished: Finished, meaning: &Meaning, mode: Mode) -> Self {
+    pub(super) fn new(finished: Finished, spec: &OutputSpec, mode: Mode) -> Self {
         let frame = |Interpreted { record, readings }| FrameResult {
             index: record.index,
             time: record.time,
             crowded: record.faces.len() > MAX_FACES,
             faces: (record.faces.into_iter().zip(readings))
-                .map(|(face, reading)| Face::new(face, reading, meaning, mode))
+                .map(|(face, reading)| Face::new(face, reading, spec, mode))
                 .collect(),
         };
         Self {
@@ -103,7 +103,7 @@ impl Output {
 }
 
 impl Face {
-    fn new(face: FaceRecord, reading: Option<Reading>, meaning: &Meaning, mode: Mode) -> Self {
+    fn new(face: FaceRecord, reading: Option<Reading>, spec: &OutputSpec, mode: Mode) -> Self {
         let bounds = face.shape.bounds();
         Self {
             number: face.number,
@@ -119,7 +119,7 @@ impl Face {
             actions: face.scores.map(|_| {
                 Actions::new(
                     reading.expect("a face with scores has a reading"),
-                    meaning,
+                    spec,
                     mode,
                 )
             }),
@@ -135,12 +135,12 @@ impl Actions {
             .find_map(|&(scored, reading)| (scored == au).then_some(reading))
     }
 
-    fn new(reading: Reading, meaning: &Meaning, mode: Mode) -> Self {
+    fn new(reading: Reading, spec: &OutputSpec, mode: Mode) -> Self {
         let (expression, probabilities) = reading.expression.unzip();
         Self {
-            aus: meaning.aus().map(|(_, au)| au).zip(reading.aus).collect(),
-            blink: mode.marks_blinks(meaning).then_some(reading.blink),
-            asymmetries: (meaning.asymmetries().map(|(_, au)| au))
+            aus: spec.aus().map(|(_, au)| au).zip(reading.aus).collect(),
+            blink: mode.marks_blinks(spec).then_some(reading.blink),
+            asymmetries: (spec.asymmetries().map(|(_, au)| au))
                 .zip(reading.asymmetries)
                 .collect(),
             expression,

@@ -8,7 +8,7 @@ use super::{Error, Neutral, Settings};
 use crate::face::model::{FaceModel, FaceModels, SecondDetector};
 use crate::face::select::Selection;
 use crate::image::{Frame, Picture};
-use crate::jpml::{Meaning, StoredModel};
+use crate::jpml::{OutputSpec, StoredModel};
 use crate::measure::Measurer;
 use crate::mode::Mode;
 use crate::temporal::baseline::Baseline;
@@ -32,7 +32,7 @@ impl Frame for Held {
 pub struct Setup {
     model: StoredModel,
     second: Box<dyn SecondDetector + Send>,
-    meaning: Meaning,
+    spec: OutputSpec,
     selection: Selection,
     baseline: Baseline,
     mode: Mode,
@@ -42,12 +42,12 @@ impl Setup {
     pub fn new(settings: &Settings, second: Box<dyn SecondDetector + Send>) -> Result<Self, Error> {
         let model = StoredModel::open(settings.model.as_deref())
             .map_err(|error| Error::Model(format!("{error:#}")))?;
-        settings.check(&model.model.meaning.aus().map(|(_, au)| au).collect_vec())?;
-        let meaning = (model.model.meaning)
+        settings.check(&model.model.spec.aus().map(|(_, au)| au).collect_vec())?;
+        let spec = (model.model.spec)
             .with_thresholds(|au| settings.thresholds.get(&au).copied())
             .map_err(|error| Error::Settings(format!("{error:#}")))?;
         Ok(Self {
-            meaning,
+            spec,
             model,
             second,
             selection: settings.selection(),
@@ -60,8 +60,8 @@ impl Setup {
     }
 
     /// The model's, with the settings' thresholds.
-    pub fn meaning(&self) -> &Meaning {
-        &self.meaning
+    pub fn spec(&self) -> &OutputSpec {
+        &self.spec
     }
 
     pub fn mode(&self) -> Mode {
@@ -95,7 +95,7 @@ impl<'a> Stages<'a> {
                 setup.selection.clone(),
                 setup.mode,
             ),
-            interpreter: ModalInterpreter::new(setup.meaning(), setup.baseline.clone(), setup.mode),
+            interpreter: ModalInterpreter::new(setup.spec(), setup.baseline.clone(), setup.mode),
         }
     }
 

@@ -13,7 +13,7 @@ pub struct Cuts {
     size: Vec2,
     /// The last picture's samples, at zero mean and about unit variance.
     samples: Vec<f32>,
-    unlikeness: f32,
+    dissimilarity: f32,
 }
 
 impl Cuts {
@@ -49,7 +49,7 @@ impl Cuts {
         samples
             .iter_mut()
             .for_each(|sample| *sample = (*sample - mean) / spread);
-        let unlikeness = samples
+        let dissimilarity = samples
             .iter()
             .zip(&self.samples)
             .map(|(now, last)| (now - last).powi(2))
@@ -62,11 +62,12 @@ impl Cuts {
             .filter(|(now, last)| (*now - *last).abs() > UNLIKE)
             .count() as f32;
         let is_cut = picture.size() != self.size
-            || unlikeness > UNLIKE.max(SUDDEN * self.unlikeness) && changed > WIDESPREAD * count;
+            || dissimilarity > UNLIKE.max(SUDDEN * self.dissimilarity)
+                && changed > WIDESPREAD * count;
         *self = Self {
             size: picture.size(),
             samples,
-            unlikeness,
+            dissimilarity,
         };
         is_cut
     }

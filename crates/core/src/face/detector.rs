@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::features::sift::{DIRECTIONS, Planes, STEP};
 use crate::features::with_planes;
 use crate::image::Picture;
-use crate::linear::Perceptron;
+use crate::linear::Mlp;
 use crate::shape::Rect;
 use crate::simd::{low_byte, vectorised};
 
@@ -70,12 +70,12 @@ pub struct Filters {
 
 /// The filters and the perceptron behind them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Proposer {
+pub struct FaceDetector {
     pub filters: Filters,
-    pub judge: Perceptron,
+    pub judge: Mlp,
 }
 
-impl Proposer {
+impl FaceDetector {
     /// Proposes faces centred in `region` that have the size and roll of `basis`, which maps face
     /// units to the picture.
     pub fn propose(

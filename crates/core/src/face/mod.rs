@@ -2,10 +2,10 @@
 //!
 //! # Method
 //!
-//! About twice a second, [`search`] scans what has changed with the cascade of [`propose`].
+//! About twice a second, [`search`] scans what has changed with the cascade of [`detector`].
 //! [`align`] fits 68 landmarks by supervised descent (Xiong and De la Torre, CVPR 2013), and
-//! [`inspect`] and [`reliability`] judge each fit; a second detector settles doubtful ones.
-//! [`tracker`] fits every known face again in every frame, and [`roster`] numbers the people.
+//! [`validator`] and [`reliability`] judge each fit; a second detector settles doubtful ones.
+//! [`tracker`] fits every known face again in every frame, and [`reidentifier`] numbers the people.
 //!
 //! # Conventions
 //!
@@ -41,7 +41,7 @@ pub fn find_in_still(
     models: model::FaceModels,
     picture: &Picture,
     selection: &select::Selection,
-) -> Vec<track::Sighting> {
+) -> Vec<track::Observation> {
     let search = search::Search {
         region: crate::shape::Rect::of_size(picture.size()),
         // A small picture is enlarged, since it is likely a crop of one face.
@@ -50,15 +50,15 @@ pub fn find_in_still(
             .min((picture.size().min_element() / 4.0).max(24.0)),
         effort: search::Effort::Thorough,
     };
-    let sighting = |(track, fit)| track::Sighting {
+    let observation = |(track, fit)| track::Observation {
         track,
         unreliable: reliability::Reason::against(&fit, picture, None),
         fit,
     };
-    let mut sightings = (0..)
+    let mut observations = (0..)
         .zip(search.run(models, picture, &[]))
-        .map(sighting)
+        .map(observation)
         .collect();
-    selection.apply(&mut sightings, &[]);
-    sightings
+    selection.apply(&mut observations, &[]);
+    observations
 }

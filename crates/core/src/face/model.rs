@@ -6,8 +6,8 @@ use glam::{Affine2, Vec2};
 use serde::{Deserialize, Serialize};
 
 use super::align::Aligner;
-use super::detector::{Proposal, Proposer, Sieve};
-use super::validator::{Fit, Inspector};
+use super::detector::{FaceDetector, Proposal, Sieve};
+use super::validator::{Fit, FitValidator};
 use crate::container::Format;
 use crate::image::Picture;
 use crate::shape::{Rect, Shape};
@@ -76,12 +76,14 @@ pub struct FaceModels<'a> {
     pub second: &'a dyn SecondDetector,
 }
 
-/// Proposes, aligns and inspects faces. It never changes, so threads share it.
+/// Proposes, aligns and validates faces. It never changes, so threads share it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FaceModel {
-    pub proposer: Proposer,
+    #[serde(rename = "proposer")]
+    pub detector: FaceDetector,
     pub aligner: Aligner,
-    pub inspector: Inspector,
+    #[serde(rename = "inspector")]
+    pub validator: FitValidator,
 }
 
 impl FaceModel {
@@ -116,7 +118,7 @@ impl FaceFitter for FaceModel {
         sieve: Sieve,
         out: &mut Vec<Proposal>,
     ) {
-        self.proposer.propose(picture, basis, region, sieve, out);
+        self.detector.propose(picture, basis, region, sieve, out);
     }
 
     fn locate(&self, picture: &Picture, placement: Affine2) -> Affine2 {
@@ -128,8 +130,8 @@ impl FaceFitter for FaceModel {
         let to_picture = placement
             * Affine2::from_scale_angle_translation(Vec2::splat(1.0 / finest), 0.0, READ.min);
         picture.reduced(to_picture, READ.size() * finest, |picture| {
-            self.inspector
-                .inspect(picture, self.aligner.fit(picture, placement))
+            self.validator
+                .validate(picture, self.aligner.fit(picture, placement))
         })
     }
 }

@@ -7,11 +7,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::track::Sighting;
-use super::validator::Looks;
+use super::track::Observation;
+use super::validator::Embedding;
 use crate::shape::Rect;
 
-/// The likeness that a returning person needs, and its lead over anyone else's.
+/// The similarity that a returning person needs, and its lead over anyone else's.
 const RETURNING: f32 = 0.6;
 const LEAD: f32 = 0.1;
 /// Someone who was at the same place this recently needs this much less.
@@ -19,7 +19,7 @@ const RECENTLY: Duration = Duration::from_secs(3);
 const SAME_SEAT: f32 = 0.08;
 /// How long a half-hidden face may go without a number.
 const BENEFIT_OF_DOUBT: Duration = Duration::from_millis(500);
-/// Looks less alike than this are kept as another view of the person.
+/// An embedding less similar than this is kept as another view of the person.
 const SAME_VIEW: f32 = 0.75;
 const MAX_VIEWS: usize = 12;
 /// Beyond this many people, the one who has been away longest is forgotten.
@@ -29,7 +29,7 @@ struct Person {
     number: u32,
     track: u64,
     /// The most recently matched view is last.
-    views: Vec<Looks>,
+    views: Vec<Embedding>,
     seen_at: Duration,
     place: Rect,
     /// The numbers of those seen in the same frame, who are surely other people.
@@ -38,63 +38,66 @@ struct Person {
 
 /// The people seen so far.
 #[derive(Default)]
-pub struct Roster {
+pub struct Reidentifier {
     people: Vec<Person>,
     count: u32,
     /// Tracks that have no number yet, and since when.
     unsure: Vec<(u64, Duration)>,
 }
 
-impl Roster {
-    /// For each sighting of a frame, the person's number and whether their track had it before.
-    /// `passed_over` has the tracks in view that were not chosen; `coming` gives a track's next sightings.
+impl Reidentifier {
+    /// For each observation of a frame, the person's number and whether their track had it before.
+    /// `passed_over` has the tracks in view that were not chosen; `coming` gives a track's next observations.
     ///
     /// A lost fit gets no number if its person has just been found elsewhere. Nor does a half-hidden
     /// face that may be someone who has just vanished, until it shows clearly or half a second has passed.
     pub fn number<'a, I>(
         &mut self,
-        present: &[Sighting],
+        present: &[Observation],
         passed_over: &[u64],
         time: Duration,
         coming: impl Fn(u64) -> I,
     ) -> Vec<Option<(u32, bool)>>
     where
-        I: Iterator<Item = &'a Sighting>,
+        I: Iterator<Item = &'a Observation>,
     {
         let mut numbers = vec![None; present.len()];
         let in_view: Vec<u64> = present
             .iter()
-            .filter(|sighting| sighting.holds())
-            .map(|sighting| sighting.track)
+            .filter(|observation| observation.holds())
+            .map(|observation| observation.track)
             .chain(passed_over.iter().copied())
             .collect();
         let (held, lost): (Vec<_>, Vec<_>) = present
             .iter()
             .zip(&mut numbers)
-            .partition(|(sighting, _)| sighting.holds());
-        for (sighting, number) in held.into_iter().chain(lost) {
+            .partition(|(observation, _)| observation.holds());
+        for (observation, number) in held.into_iter().chain(lost) {
             let known = self
                 .people
                 .iter()
-                .position(|person| person.track == sighting.track);
+                .position(|person| person.track == observation.track);
             let identify = || {
-                sighting
-                    .holds()
-                    .then(|| self.identify(sighting, time, &in_view, coming(sighting.track)))?
+                observation.holds().then(|| {
+                    self.identify(observation, time, &in_view, coming(observation.track))
+                })?
             };
             let Some(index) = known.or_else(identify) else {
                 continue;
             };
             let person = &mut self.people[index];
             (person.track, person.seen_at, person.place) =
-                (sighting.track, time, sighting.fit.shape.bounds());
-            if sighting.is_clear() || person.views.is_empty() && sighting.is_recognisable() {
-                person.remember(&sighting.fit.looks);
+                (observation.track, time, observation.fit.shape.bounds());
+            if observation.is_clear() || person.views.is_empty() && observation.is_recognisable() {
+                person.remember(&observation.fit.embedding);
             }
             *number = Some((person.number, known.is_some()));
         }
-        self.unsure
-            .retain(|(track, _)| present.iter().any(|sighting| sighting.track == *track));
+        self.unsure.retain(|(track, _)| {
+            present
+                .iter()
+                .any(|observation| observation.track == *track)
+        });
         let together: Vec<u32> = numbers
             .iter()
             .flatten()
@@ -118,24 +121,25 @@ impl Roster {
 
     fn identify<'a>(
         &mut self,
-        sighting: &Sighting,
+        observation: &Observation,
         time: Duration,
         in_view: &[u64],
-        coming: impl Iterator<Item = &'a Sighting>,
+        coming: impl Iterator<Item = &'a Observation>,
     ) -> Option<usize> {
-        let (mut looks, mut is_clear) = (sighting.fit.looks.clone(), sighting.is_clear());
+        let (mut embedding, mut is_clear) =
+            (observation.fit.embedding.clone(), observation.is_clear());
         for (count, next) in (1u16..).zip(coming.filter(|next| next.is_clear())) {
             is_clear = true;
-            looks.blend(&next.fit.looks, 1.0 / f32::from(count));
+            embedding.blend(&next.fit.embedding, 1.0 / f32::from(count));
         }
-        let place = sighting.fit.shape.bounds();
+        let place = observation.fit.shape.bounds();
         let mut ranking: Vec<(f32, usize)> = (self.people.iter().enumerate())
             .filter(|(_, person)| !in_view.contains(&person.track))
             .map(|(index, person)| {
                 let same_seat =
                     time - person.seen_at < RECENTLY && person.place.overlap(&place) > 0.3;
                 (
-                    person.nearest_view(&looks).map_or(0.0, |view| view.1)
+                    person.nearest_view(&embedding).map_or(0.0, |view| view.1)
                         + if same_seat { SAME_SEAT } else { 0.0 },
                     index,
                 )
@@ -159,10 +163,10 @@ impl Roster {
             let since = self
                 .unsure
                 .iter()
-                .find(|(track, _)| *track == sighting.track)
+                .find(|(track, _)| *track == observation.track)
                 .map(|(_, since)| *since);
             self.unsure
-                .extend(since.is_none().then_some((sighting.track, time)));
+                .extend(since.is_none().then_some((observation.track, time)));
             if since.is_none_or(|since| time - since < BENEFIT_OF_DOUBT) {
                 return None;
             }
@@ -173,7 +177,7 @@ impl Roster {
         }
         self.people.push(Person {
             number: self.count,
-            track: sighting.track,
+            track: observation.track,
             views: Vec::new(),
             seen_at: time,
             place,
@@ -189,7 +193,7 @@ impl Roster {
         let matches = |view| {
             self.people[other]
                 .nearest_view(view)
-                .is_some_and(|(_, likeness)| likeness >= RETURNING + LEAD)
+                .is_some_and(|(_, similarity)| similarity >= RETURNING + LEAD)
         };
         !self.people[one]
             .companions
@@ -199,20 +203,20 @@ impl Roster {
 }
 
 impl Person {
-    fn nearest_view(&self, looks: &Looks) -> Option<(usize, f32)> {
+    fn nearest_view(&self, embedding: &Embedding) -> Option<(usize, f32)> {
         self.views
             .iter()
-            .map(|view| view.likeness(looks))
+            .map(|view| view.similarity(embedding))
             .enumerate()
             .max_by(|one, other| one.1.total_cmp(&other.1))
     }
 
-    fn remember(&mut self, looks: &Looks) {
-        let mut view = match self.nearest_view(looks) {
-            Some((index, likeness)) if likeness >= SAME_VIEW => self.views.remove(index),
-            _ => looks.clone(),
+    fn remember(&mut self, embedding: &Embedding) {
+        let mut view = match self.nearest_view(embedding) {
+            Some((index, similarity)) if similarity >= SAME_VIEW => self.views.remove(index),
+            _ => embedding.clone(),
         };
-        view.blend(looks, 0.05);
+        view.blend(embedding, 0.05);
         if self.views.len() == MAX_VIEWS {
             self.views.remove(0);
         }

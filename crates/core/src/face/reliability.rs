@@ -12,7 +12,7 @@ const MIN_WIDTH: f32 = 36.0;
 const MAX_YAW: f32 = 45.0;
 const MAX_PITCH: f32 = 40.0;
 /// Log odds of being covered, above which a face is not measured.
-const COVERED: f32 = 1.0;
+const OCCLUDED: f32 = 1.0;
 /// Of the 49 inner landmarks.
 const MAX_OUTSIDE: usize = 4;
 
@@ -61,7 +61,7 @@ impl Reason {
                 fit.shape.bounds().size().x < MIN_WIDTH + margin(Self::TooSmall, 2.0),
             ),
             (Self::TurnedAway, turn > -margin(Self::TurnedAway, 3.0)),
-            (Self::Covered, fit.covered > COVERED),
+            (Self::Covered, fit.occluded > OCCLUDED),
         ];
         faults
             .into_iter()

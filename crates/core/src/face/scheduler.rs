@@ -19,14 +19,14 @@ pub struct Request {
 }
 
 /// Searches the frames of one video.
-pub struct Scout {
+pub struct DetectionScheduler {
     min_width: f32,
     changes: Changes,
     searches: usize,
 }
 
-impl Scout {
-    /// A scout for faces at least `min_width` pixels wide.
+impl DetectionScheduler {
+    /// A scheduler for faces at least `min_width` pixels wide.
     pub fn new(min_width: f32) -> Self {
         Self {
             min_width,

@@ -1,4 +1,4 @@
-//! Finds new faces: the proposer scans, the aligner fits, and the inspector or a second detector decides.
+//! Finds new faces: the detector scans, the aligner fits, and the validator or a second detector decides.
 
 use std::iter::successors;
 
@@ -18,9 +18,9 @@ const SIZES_PER_OCTAVE: usize = 3;
 const SIZE_STEP: f32 = 1.259_921;
 /// A picture is reduced until the narrowest face is about this wide, which is still finer than the scan.
 const PIXELS_PER_FACE: f32 = 32.0;
-/// The proposer tolerates about half this roll, so scans this far apart leave no hole.
+/// The detector tolerates about half this roll, so scans this far apart leave no hole.
 const ROLL_STEP: f32 = 0.6;
-/// Log odds from the inspector above which a fit is a face, and below which it is none.
+/// Log odds from the validator above which a fit is a face, and below which it is none.
 /// The second detector decides in between.
 const SURE: f32 = 5.0;
 const DOUBTFUL: f32 = 0.0;
@@ -192,7 +192,7 @@ fn verify(
                         .confirms(picture, model.fitter.placement(&fit.shape))
         };
         let accepted = is_new && is_face();
-        tracing::debug!(accepted, on_face = fit.on_face, covered = fit.covered, centre = %bounds.centre(), width = bounds.size().x, "candidate");
+        tracing::debug!(accepted, on_face = fit.on_face, occluded = fit.occluded, centre = %bounds.centre(), width = bounds.size().x, "candidate");
         if accepted {
             taken.push(bounds);
             found.push(fit);

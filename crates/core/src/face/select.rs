@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::track::Sighting;
+use super::track::Observation;
 use crate::shape::Rect;
 
 /// Which faces are looked for and reported.
@@ -30,28 +30,28 @@ impl Default for Selection {
 }
 
 impl Selection {
-    /// Keeps the chosen sightings. `followed` has the tracks that were chosen in the last frame.
-    pub fn apply(&self, sightings: &mut Vec<Sighting>, followed: &[u64]) {
+    /// Keeps the chosen observations. `followed` has the tracks that were chosen in the last frame.
+    pub fn apply(&self, observations: &mut Vec<Observation>, followed: &[u64]) {
         // Two faces of nearly one size must not take turns, and with `max_faces` a newcomer waits.
         let loyalty = if self.largest { 1.3 } else { 1e6 };
-        let claim = |sighting: &Sighting| {
-            sighting.fit.shape.bounds().area()
-                * if followed.contains(&sighting.track) {
+        let claim = |observation: &Observation| {
+            observation.fit.shape.bounds().area()
+                * if followed.contains(&observation.track) {
                     loyalty
                 } else {
                     1.0
                 }
         };
-        sightings.retain(|sighting| {
+        observations.retain(|observation| {
             self.region
-                .is_none_or(|region| region.contains(sighting.fit.shape.bounds().centre()))
+                .is_none_or(|region| region.contains(observation.fit.shape.bounds().centre()))
         });
         if let Some(most) = self.largest.then_some(1).or(self.max_faces) {
-            sightings.sort_by(|one, other| claim(other).total_cmp(&claim(one)));
-            sightings.truncate(most);
+            observations.sort_by(|one, other| claim(other).total_cmp(&claim(one)));
+            observations.truncate(most);
         }
         // Newcomers are numbered from left to right.
-        sightings.sort_by(|one, other| {
+        observations.sort_by(|one, other| {
             one.fit
                 .shape
                 .bounds()

@@ -6,14 +6,14 @@ use glam::{Affine2, Vec2};
 
 use super::model::FaceFitter;
 use super::reliability::Reason;
-use super::validator::{Fit, Looks};
+use super::validator::{Embedding, Fit};
 use crate::image::Picture;
 
-/// Below this likeness to the last clear frame, the fit has jumped to another person.
+/// Below this similarity to the last clear frame, the fit has jumped to another person.
 const SAME_PERSON: f32 = 0.4;
-/// A face may come out from behind a cover with another expression. It needs only this likeness, if no
+/// A face may come out from behind a cover with another expression. It needs only this similarity, if no
 /// frame in between was less like the one before it than `SMOOTH`, as a jump to someone else would be.
-const UNCOVERED: f32 = 0.25;
+const REVEALED: f32 = 0.25;
 const SMOOTH: f32 = 0.65;
 /// How long a lost fit is tried again at its last place.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -25,22 +25,22 @@ const CLEAR: f32 = -2.0;
 
 /// One face in one frame.
 #[derive(Clone, Debug)]
-pub struct Sighting {
-    /// Sightings of one track are of one person, without a break in between.
+pub struct Observation {
+    /// Observations of one track are of one person, without a break in between.
     pub track: u64,
     pub fit: Fit,
     pub unreliable: Option<Reason>,
 }
 
-impl Sighting {
+impl Observation {
     /// Whether the landmarks sit on a face.
     pub fn holds(&self) -> bool {
         self.unreliable != Some(Reason::LostFit)
     }
 
-    /// Whether surely nothing hides the face, so that its looks are all its own.
+    /// Whether surely nothing hides the face, so that its embedding is all its own.
     pub fn is_clear(&self) -> bool {
-        self.is_recognisable() && self.fit.covered < CLEAR
+        self.is_recognisable() && self.fit.occluded < CLEAR
     }
 
     /// Whether enough of the face shows to tell who it is.
@@ -55,31 +55,31 @@ impl Sighting {
 /// The state of one face between frames.
 #[derive(Clone)]
 pub(super) struct Track {
-    pub latest: Sighting,
-    /// The latest sighting's likeness to those before it.
+    pub latest: Observation,
+    /// The latest observation's similarity to those before it.
     pub continuity: f32,
-    looks: Looks,
+    embedding: Embedding,
     /// Whether the face was covered and has not been surely clear since. A hand leaves slowly.
-    is_covered: bool,
+    is_occluded: bool,
     /// Whether the face is covered, and has changed smoothly since it last showed.
-    is_smoothly_covered: bool,
+    is_smoothly_occluded: bool,
     velocity: Vec2,
     held_at: Duration,
 }
 
 impl Track {
     pub fn start(id: u64, fit: Fit, picture: &Picture, time: Duration) -> Self {
-        let latest = Sighting {
+        let latest = Observation {
             track: id,
             unreliable: Reason::against(&fit, picture, None),
             fit,
         };
         Self {
-            looks: latest.fit.looks.clone(),
-            is_covered: latest.unreliable == Some(Reason::Covered),
+            embedding: latest.fit.embedding.clone(),
+            is_occluded: latest.unreliable == Some(Reason::Covered),
             latest,
             continuity: 1.0,
-            is_smoothly_covered: false,
+            is_smoothly_occluded: false,
             velocity: Vec2::ZERO,
             held_at: time,
         }
@@ -87,7 +87,7 @@ impl Track {
 
     /// Whether `fit` can be this track's person.
     pub fn recognises(&self, fit: &Fit) -> bool {
-        self.looks.likeness(&fit.looks) >= SAME_PERSON
+        self.embedding.similarity(&fit.embedding) >= SAME_PERSON
     }
 
     /// Whether the fit has been lost for too long to go on.
@@ -119,48 +119,53 @@ impl Track {
             };
         }
 
-        self.continuity = self.looks.likeness(&fit.looks);
-        let is_still_covered = self.is_covered && fit.covered > CLEAR;
+        self.continuity = self.embedding.similarity(&fit.embedding);
+        let is_still_occluded = self.is_occluded && fit.occluded > CLEAR;
         let unreliable = Reason::against(&fit, picture, self.latest.unreliable)
-            .or(is_still_covered.then_some(Reason::Covered));
-        let sighting = Sighting {
+            .or(is_still_occluded.then_some(Reason::Covered));
+        let observation = Observation {
             track: self.latest.track,
             fit,
             unreliable,
         };
         tracing::trace!(
-            track = sighting.track,
+            track = observation.track,
             ?time,
-            on_face = sighting.fit.on_face,
-            covered = sighting.fit.covered,
+            on_face = observation.fit.on_face,
+            occluded = observation.fit.occluded,
             self.continuity,
             "followed"
         );
-        // A cover lowers the likeness too, but a face that has nothing in common is someone else's.
-        let is_smooth = self.latest.fit.looks.likeness(&sighting.fit.looks) >= SMOOTH;
+        // A cover lowers the similarity too, but a face that has nothing in common is someone else's.
+        let is_smooth = self
+            .latest
+            .fit
+            .embedding
+            .similarity(&observation.fit.embedding)
+            >= SMOOTH;
         let least = match (
-            sighting.is_recognisable(),
-            self.is_smoothly_covered && is_smooth,
+            observation.is_recognisable(),
+            self.is_smoothly_occluded && is_smooth,
         ) {
             (false, _) => SAME_PERSON / 4.0,
-            (true, true) => UNCOVERED,
+            (true, true) => REVEALED,
             (true, false) => SAME_PERSON,
         };
-        if !sighting.holds() || self.continuity < least {
+        if !observation.holds() || self.continuity < least {
             self.latest.unreliable = Some(Reason::LostFit);
-            self.latest.fit.on_face = sighting.fit.on_face.min(0.0);
-            (self.velocity, self.is_smoothly_covered) = (Vec2::ZERO, false);
+            self.latest.fit.on_face = observation.fit.on_face.min(0.0);
+            (self.velocity, self.is_smoothly_occluded) = (Vec2::ZERO, false);
             return;
         }
-        self.is_covered = is_still_covered || sighting.unreliable == Some(Reason::Covered);
-        self.is_smoothly_covered = is_smooth
-            && sighting.unreliable == Some(Reason::Covered)
-            && (self.is_smoothly_covered || self.latest.is_recognisable());
-        if sighting.is_recognisable() {
-            self.looks.blend(&sighting.fit.looks, 0.5);
+        self.is_occluded = is_still_occluded || observation.unreliable == Some(Reason::Covered);
+        self.is_smoothly_occluded = is_smooth
+            && observation.unreliable == Some(Reason::Covered)
+            && (self.is_smoothly_occluded || self.latest.is_recognisable());
+        if observation.is_recognisable() {
+            self.embedding.blend(&observation.fit.embedding, 0.5);
         }
-        self.velocity = model.placement(&sighting.fit.shape).translation - before.translation;
-        self.latest = sighting;
+        self.velocity = model.placement(&observation.fit.shape).translation - before.translation;
+        self.latest = observation;
         self.held_at = time;
     }
 }

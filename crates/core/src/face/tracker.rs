@@ -13,9 +13,9 @@ use rayon::prelude::*;
 
 use super::change::Cuts;
 use super::model::FaceModels;
-use super::scheduler::{Request, Scout};
+use super::scheduler::{DetectionScheduler, Request};
 use super::search::SAME_PLACE;
-use super::track::{Sighting, Track};
+use super::track::{Observation, Track};
 use super::validator::Fit;
 use crate::image::{Frame, Picture};
 use crate::shape::Rect;
@@ -31,7 +31,7 @@ pub const PARALLEL_FACES: usize = 4;
 /// A frame and the faces in it.
 pub struct Tracked<F> {
     pub frame: F,
-    pub sightings: Vec<Sighting>,
+    pub observations: Vec<Observation>,
     starts_scene: bool,
 }
 
@@ -39,7 +39,7 @@ pub struct Tracked<F> {
 pub struct Tracker<'a, F> {
     model: FaceModels<'a>,
     /// A causal tracker has none.
-    scout: Option<Scout>,
+    scheduler: Option<DetectionScheduler>,
     request: Option<Request>,
     offered: Vec<Fit>,
     ring: VecDeque<Tracked<F>>,
@@ -51,11 +51,11 @@ pub struct Tracker<'a, F> {
 }
 
 impl<'a, F: Frame> Tracker<'a, F> {
-    /// With no `scout`, the tracker is causal: see [`Self::take_request`].
-    pub fn new(model: FaceModels<'a>, scout: Option<Scout>) -> Self {
+    /// With no `scheduler`, the tracker is causal: see [`Self::take_request`].
+    pub fn new(model: FaceModels<'a>, scheduler: Option<DetectionScheduler>) -> Self {
         Self {
             model,
-            scout,
+            scheduler,
             request: None,
             offered: Vec::new(),
             ring: VecDeque::new(),
@@ -79,21 +79,21 @@ impl<'a, F: Frame> Tracker<'a, F> {
         let held = self.held().count();
         self.follow(&picture, time);
         let lost_one = self.held().count() < held;
-        let sightings = self
+        let observations = self
             .tracks
             .iter()
             .map(|track| track.latest.clone())
             .collect();
         self.ring.push_back(Tracked {
             frame,
-            sightings,
+            observations,
             starts_scene,
         });
         self.adopt_offered();
         self.unsearched += 1;
         let whole = starts_scene || lost_one;
         let would_leave_unsearched =
-            self.scout.is_some() && self.is_full() && self.unsearched >= self.ring.len();
+            self.scheduler.is_some() && self.is_full() && self.unsearched >= self.ring.len();
         if whole || time >= self.searched_at + SEARCH_PERIOD || would_leave_unsearched {
             self.search(whole);
         }
@@ -122,7 +122,7 @@ impl<'a, F: Frame> Tracker<'a, F> {
             return false;
         };
         let frames = RING_FRAMES.min(RING_BYTES / newest.frame.picture().bytes());
-        self.scout.is_none()
+        self.scheduler.is_none()
             || self.ring.len() > frames
             || newest.frame.time() - oldest.frame.time() > RING_TIME
     }
@@ -131,20 +131,20 @@ impl<'a, F: Frame> Tracker<'a, F> {
     /// that face has left. A causal tracker cannot know, and keeps it.
     pub fn pop(&mut self) -> Option<Tracked<F>> {
         let mut oldest = self.ring.pop_front()?;
-        if self.scout.is_some() {
-            oldest.sightings.retain(|sighting| {
-                sighting.holds() || self.coming(sighting.track).any(Sighting::holds)
+        if self.scheduler.is_some() {
+            oldest.observations.retain(|observation| {
+                observation.holds() || self.coming(observation.track).any(Observation::holds)
             });
         }
         Some(oldest)
     }
 
-    /// The sightings of a track that are still in the ring.
-    pub fn coming(&self, track: u64) -> impl Iterator<Item = &Sighting> {
+    /// The observations of a track that are still in the ring.
+    pub fn coming(&self, track: u64) -> impl Iterator<Item = &Observation> {
         self.ring
             .iter()
-            .flat_map(|tracked| &tracked.sightings)
-            .filter(move |sighting| sighting.track == track)
+            .flat_map(|tracked| &tracked.observations)
+            .filter(move |observation| observation.track == track)
     }
 
     fn held(&self) -> impl Iterator<Item = Rect> {
@@ -194,8 +194,8 @@ impl<'a, F: Frame> Tracker<'a, F> {
             return;
         };
         (self.searched_at, self.unsearched) = (newest.frame.time(), 0);
-        match &mut self.scout {
-            Some(scout) => scout
+        match &mut self.scheduler {
+            Some(scheduler) => scheduler
                 .search(self.model, &newest.frame.picture(), &request)
                 .into_iter()
                 .for_each(|fit| self.adopt(fit)),
@@ -243,8 +243,10 @@ impl<'a, F: Frame> Tracker<'a, F> {
         let mut track = Track::start(id, fit, &tracked.frame.picture(), tracked.frame.time());
         self.tracks.push(track.clone());
         loop {
-            tracked.sightings.retain(|sighting| sighting.track != id);
-            tracked.sightings.push(track.latest.clone());
+            tracked
+                .observations
+                .retain(|observation| observation.track != id);
+            tracked.observations.push(track.latest.clone());
             let Some(before) = earlier.next().filter(|_| !tracked.starts_scene) else {
                 return;
             };
@@ -255,11 +257,11 @@ impl<'a, F: Frame> Tracker<'a, F> {
                 tracked.frame.time(),
             );
             let place = track.latest.fit.shape.bounds();
-            let is_taken = |other: &Sighting| {
+            let is_taken = |other: &Observation| {
                 other.holds()
                     && (other.track == id || other.fit.shape.bounds().overlap(&place) > SAME_PLACE)
             };
-            if !track.latest.holds() || tracked.sightings.iter().any(is_taken) {
+            if !track.latest.holds() || tracked.observations.iter().any(is_taken) {
                 return;
             }
         }

@@ -7,45 +7,45 @@ use serde::{Deserialize, Serialize};
 use super::pose::Pose;
 use crate::features::Layout;
 use crate::image::Picture;
-use crate::linear::{Linear, Perceptron};
+use crate::linear::{Linear, Mlp};
 use crate::shape::Shape;
 
-/// The learned parts of the inspection.
+/// The learned parts of the validation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Inspector {
+pub struct FitValidator {
     pub layout: Layout,
     /// Gives the log odds that the fit sits on a face, and that the face is covered.
-    pub verdict: Perceptron,
+    pub verdict: Mlp,
     /// Gives the yaw, pitch and roll of the registered face.
     pub pose: Linear,
     /// Projects on directions in which people differ much, and one person's pictures little.
     pub identity: Linear,
 }
 
-/// Landmarks, and what inspection made of them.
+/// Landmarks, and what validation made of them.
 #[derive(Clone, Debug)]
 pub struct Fit {
     pub shape: Shape,
     /// Log odds that the landmarks sit on a face.
     pub on_face: f32,
     /// Log odds that something hides part of the face.
-    pub covered: f32,
+    pub occluded: f32,
     pub pose: Pose,
-    pub looks: Looks,
+    pub embedding: Embedding,
 }
 
 /// A summary of appearance. It lives in memory for one recording and is never stored.
 #[derive(Clone, Debug)]
-pub struct Looks {
+pub struct Embedding {
     /// Of unit length.
     direction: Vec<f32>,
     /// Mean Cb and Cr of the cheeks and nose.
     colour: Vec2,
 }
 
-impl Inspector {
-    /// Inspects the landmarks `shape`.
-    pub fn inspect(&self, picture: &Picture, shape: Shape) -> Fit {
+impl FitValidator {
+    /// Validates the landmarks `shape`.
+    pub fn validate(&self, picture: &Picture, shape: Shape) -> Fit {
         let features = self.layout.describe(picture, &shape);
         let (verdict, pose) = (self.verdict.apply(&features), self.pose.apply(&features));
         let tilt = self
@@ -71,21 +71,21 @@ impl Inspector {
             .sum::<Vec2>();
         Fit {
             on_face: verdict[0],
-            covered: verdict[1],
+            occluded: verdict[1],
             pose: Pose {
                 yaw: pose[0],
                 pitch: pose[1],
                 roll: pose[2],
             }
             .turned(tilt),
-            looks: Looks::new(self.identity.apply(&features), colour / skin.len() as f32),
+            embedding: Embedding::new(self.identity.apply(&features), colour / skin.len() as f32),
             shape,
         }
     }
 }
 
-impl Looks {
-    /// Looks from an identity projection of any length, and a colour.
+impl Embedding {
+    /// An embedding from an identity projection of any length, and a colour.
     pub fn new(mut direction: Vec<f32>, colour: Vec2) -> Self {
         let length = direction
             .iter()
@@ -99,7 +99,7 @@ impl Looks {
 
     /// About 0 for strangers and 1 for the same picture: the cosine of the two projections, less
     /// a penalty for skin colours further apart than noise explains.
-    pub fn likeness(&self, other: &Self) -> f32 {
+    pub fn similarity(&self, other: &Self) -> f32 {
         const COLOUR_NOISE: f32 = 5.0;
         const COLOUR_PENALTY: f32 = 0.02;
         let cosine: f32 = self
@@ -111,7 +111,7 @@ impl Looks {
         cosine - COLOUR_PENALTY * (self.colour.distance(other.colour) - COLOUR_NOISE).max(0.0)
     }
 
-    /// Moves these looks by `share` of the way towards `other`.
+    /// Moves this embedding by `share` of the way towards `other`.
     pub fn blend(&mut self, other: &Self, share: f32) {
         let direction = self
             .direction

@@ -8,7 +8,7 @@
 //!
 //! # Conventions
 //!
-//! Scores come in the order of [`Meaning::scores`], and [`Measures`] gives each one's unit. They
+//! Scores come in the order of [`OutputSpec::scores`], and [`Target`] gives each one's unit. They
 //! are raw: the person's neutral face is still in them. A model is known by its file's SHA-256.
 //!
 //! # Limits
@@ -25,7 +25,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-pub use spec::{Meaning, Measures, Neutral, Score, Smoothing};
+pub use spec::{Calibration, Neutral, OutputSpec, Smoothing, Target};
 pub use unmix::{Scale, Unmixer};
 
 use crate::container;
@@ -48,9 +48,10 @@ pub struct Model {
     /// What the model learned from and how well it does, in Markdown.
     pub card: String,
     pub layout: Layout,
-    /// One output for each of `meaning.scores`.
+    /// One output for each of `spec.scores`.
     pub scorer: Linear,
-    pub meaning: Meaning,
+    #[serde(rename = "meaning")]
+    pub spec: OutputSpec,
 }
 
 /// A valid model with the checksum of its file.
@@ -74,8 +75,8 @@ impl Model {
     fn validate(&self) -> Result<()> {
         self.layout.validate()?;
         self.scorer
-            .validate(self.layout.length(), self.meaning.scores.len())?;
-        self.meaning.validate()
+            .validate(self.layout.length(), self.spec.scores.len())?;
+        self.spec.validate()
     }
 }
 

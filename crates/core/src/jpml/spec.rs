@@ -13,8 +13,8 @@ use crate::linear::{MAX_OUTPUT, logit};
 
 /// All that is needed to interpret scores.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Meaning {
-    pub scores: Vec<Score>,
+pub struct OutputSpec {
+    pub scores: Vec<Calibration>,
     /// Applied after a baseline, so not to stills.
     #[serde(default)]
     pub unmixer: Option<Unmixer>,
@@ -26,7 +26,7 @@ pub struct Meaning {
 /// What one score measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Measures {
+pub enum Target {
     /// Calibrated log odds that the AU is present.
     Au(Au),
     /// Calibrated log odds of the expression, from the image alone.
@@ -36,7 +36,7 @@ pub enum Measures {
 }
 
 /// The score's name in every output, such as `AU12`, `happy` or `AU12_lr`.
-impl fmt::Display for Measures {
+impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Au(au) => au.fmt(f),
@@ -48,8 +48,9 @@ impl fmt::Display for Measures {
 
 /// The calibration of one score.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub measures: Measures,
+pub struct Calibration {
+    #[serde(rename = "measures")]
+    pub target: Target,
     /// Log odds of the base rate that the score was calibrated at.
     pub prior: f32,
     /// Log odds from which an AU counts as present.
@@ -96,11 +97,11 @@ impl Default for Smoothing {
     }
 }
 
-impl Score {
+impl Calibration {
     /// A score that counts as present from even odds, and has no baseline.
-    pub fn new(measures: Measures, prior: f32) -> Self {
+    pub fn new(target: Target, prior: f32) -> Self {
         Self {
-            measures,
+            target,
             prior,
             threshold: 0.0,
             still_margin: 0.0,
@@ -124,23 +125,21 @@ fn is_in_range(number: &f32) -> bool {
     number.abs() <= MAX_OUTPUT
 }
 
-impl Meaning {
+impl OutputSpec {
     /// The AUs in output order, each with the index of its score.
     pub fn aus(&self) -> impl Iterator<Item = (usize, Au)> {
-        self.indices(Measures::Au)
+        self.indices(Target::Au)
     }
 
     /// The AUs that have a left-right difference, each with the index of that score.
     pub fn asymmetries(&self) -> impl Iterator<Item = (usize, Au)> {
-        self.indices(Measures::Asymmetry)
+        self.indices(Target::Asymmetry)
     }
 
-    fn indices(&self, kind: impl Fn(Au) -> Measures) -> impl Iterator<Item = (usize, Au)> {
+    fn indices(&self, kind: impl Fn(Au) -> Target) -> impl Iterator<Item = (usize, Au)> {
         let scores = self.scores.iter().enumerate();
-        scores.filter_map(move |(index, score)| match score.measures {
-            Measures::Au(au) | Measures::Asymmetry(au) if kind(au) == score.measures => {
-                Some((index, au))
-            }
+        scores.filter_map(move |(index, score)| match score.target {
+            Target::Au(au) | Target::Asymmetry(au) if kind(au) == score.target => Some((index, au)),
             _ => None,
         })
     }
@@ -152,19 +151,19 @@ impl Meaning {
 
     /// A checked copy, in which each AU is present from the `probability` given for it, if any.
     pub fn with_thresholds(&self, probability: impl Fn(Au) -> Option<f32>) -> Result<Self> {
-        let mut meaning = self.clone();
-        for score in &mut meaning.scores {
-            if let Measures::Au(au) = score.measures {
+        let mut spec = self.clone();
+        for score in &mut spec.scores {
+            if let Target::Au(au) = score.target {
                 score.threshold = probability(au).map_or(score.threshold, logit);
             }
         }
-        meaning.validate().map(|()| meaning)
+        spec.validate().map(|()| spec)
     }
 
-    /// Checks a meaning that came from a file.
+    /// Checks a spec that came from a file.
     pub fn validate(&self) -> Result<()> {
         ensure!(
-            self.scores.iter().map(|score| score.measures).all_unique(),
+            self.scores.iter().map(|score| score.target).all_unique(),
             "it scores something twice"
         );
         ensure!(

@@ -8,7 +8,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::linear::Perceptron;
+use crate::linear::Mlp;
 
 /// The byte of a score at rest.
 const REST: f32 = 64.0;
@@ -18,10 +18,10 @@ const FINENESS: f32 = 16.0;
 /// Corrects the AU scores of a face whose baseline has been removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unmixer {
-    /// For each AU, in the order of [`Meaning::aus`](super::Meaning::aus).
+    /// For each AU, in the order of [`OutputSpec::aus`](super::OutputSpec::aus).
     pub scales: Vec<Scale>,
     /// From each AU's [`Unmixer::byte`] to each AU's level.
-    pub network: Perceptron,
+    pub network: Mlp,
     /// How far a score moves towards the network's level, from 0 to 1.
     pub trust: f32,
 }
@@ -87,7 +87,7 @@ mod tests {
                     per_level: 1.0,
                 },
             ],
-            network: Perceptron {
+            network: Mlp {
                 hidden: Linear::quantise(weights.view(), biases.view(), array![REST, REST].view()),
                 outputs: vec![(vec![1.0, 0.0], 0.0), (vec![-0.5, 1.0], 0.0)],
             },

@@ -2,15 +2,15 @@ use glam::Vec2;
 use proptest::prelude::*;
 
 use super::*;
-use crate::jpml::{Meaning, Measures, Score};
+use crate::jpml::{Calibration, OutputSpec, Target};
 use crate::measure::{FaceRecord, FrameRecord};
 use crate::shape::{LANDMARKS, Shape};
 use crate::temporal::{AuReading, Reading};
 
-fn meaning() -> Meaning {
-    Meaning {
+fn spec() -> OutputSpec {
+    OutputSpec {
         scores: [6, 12, 43]
-            .map(|au| Score::new(Measures::Au(Au(au)), 0.0))
+            .map(|au| Calibration::new(Target::Au(Au(au)), 0.0))
             .into(),
         unmixer: None,
         networks: Default::default(),
@@ -20,7 +20,7 @@ fn meaning() -> Meaning {
 
 /// The signals of frames 0.1 s apart, each with the intensities of AU6, AU12 and AU43 or no face.
 fn signals(rule: &str, frames: &[Option<[f32; 3]>]) -> Vec<Signal> {
-    let mut watcher = Watcher::new(&[rule.parse().unwrap()], &meaning()).unwrap();
+    let mut watcher = Watcher::new(&[rule.parse().unwrap()], &spec()).unwrap();
     let mut signals = Vec::new();
     for (index, frame) in (0..).zip(frames) {
         let face = |_| FaceRecord {
@@ -132,7 +132,7 @@ fn a_wrong_rule_is_told_what_is_wrong() {
     ] {
         let error = text
             .parse()
-            .and_then(|rule| Watcher::new(&[rule], &meaning()).map(drop))
+            .and_then(|rule| Watcher::new(&[rule], &spec()).map(drop))
             .unwrap_err();
         assert!(format!("{error:#}").contains(cause), "{text}: {error:#}");
     }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::{Comparison, Condition, Quantity, Rule, Subject};
 use crate::face::pose::Pose;
 use crate::facs::Au;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::FrameRecord;
 use crate::temporal::{AuReading, Pace, Reading};
 
@@ -57,18 +57,18 @@ pub struct Watcher {
 
 impl Watcher {
     /// Fails if two rules share a name, or if one needs what the model does not score.
-    pub fn new(rules: &[Rule], meaning: &Meaning) -> Result<Self> {
+    pub fn new(rules: &[Rule], spec: &OutputSpec) -> Result<Self> {
         if let Some(name) = rules.iter().map(|rule| &rule.name).duplicates().next() {
             bail!("two rules are named {name}");
         }
         for rule in rules {
             if let Subject::Condition(condition) = &rule.subject {
-                check(condition, meaning).with_context(|| format!("rule {}", rule.name))?;
+                check(condition, spec).with_context(|| format!("rule {}", rule.name))?;
             }
         }
         Ok(Self {
             rules: rules.to_vec(),
-            aus: meaning.aus().map(|(_, au)| au).collect(),
+            aus: spec.aus().map(|(_, au)| au).collect(),
             pace: Pace::default(),
             open: BTreeMap::new(),
             seen: Vec::new(),
@@ -204,11 +204,11 @@ fn scored_as(au: Au) -> Au {
     if au == Au::BLINK { Au::EYES_CLOSED } else { au }
 }
 
-fn check(condition: &Condition, meaning: &Meaning) -> Result<()> {
+fn check(condition: &Condition, spec: &OutputSpec) -> Result<()> {
     match condition {
         &Condition::Present(au)
         | &Condition::Compares(Quantity::Intensity(au) | Quantity::Probability(au), ..) => {
-            let known = || meaning.aus().map(|(_, au)| au);
+            let known = || spec.aus().map(|(_, au)| au);
             ensure!(
                 known().contains(&scored_as(au)),
                 "the model does not score {au}; it has {}",
@@ -216,13 +216,13 @@ fn check(condition: &Condition, meaning: &Meaning) -> Result<()> {
             );
         }
         Condition::Shows(_) => ensure!(
-            !meaning.networks.is_empty(),
+            !spec.networks.is_empty(),
             "the model does not score expressions"
         ),
         Condition::Compares(..) => {}
-        Condition::Not(inner) => check(inner, meaning)?,
+        Condition::Not(inner) => check(inner, spec)?,
         Condition::All(parts) | Condition::Any(parts) => {
-            parts.iter().try_for_each(|part| check(part, meaning))?;
+            parts.iter().try_for_each(|part| check(part, spec))?;
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Refined, Refiner};
 use crate::facs::Au;
-use crate::jpml::{Meaning, Measures, Neutral, Score};
+use crate::jpml::{Calibration, Neutral, OutputSpec, Target};
 use crate::linear::logit;
 use crate::measure::{FaceRecord, FrameRecord};
 
@@ -52,7 +52,7 @@ pub type Learned = BTreeMap<u32, Vec<[f32; BINS]>>;
 
 /// The offsets that make each person's `faces` neutral: from the median of each score, with no cap.
 pub fn offsets_of_neutral(
-    meaning: &Meaning,
+    spec: &OutputSpec,
     faces: impl IntoIterator<Item = FaceRecord>,
 ) -> BTreeMap<u32, Vec<f32>> {
     let by_person = faces
@@ -60,7 +60,7 @@ pub fn offsets_of_neutral(
         .filter_map(|face| Some((face.number, face.scores.ok()?)))
         .into_group_map();
     let offsets = |faces: Vec<Vec<f32>>| {
-        let offset = |(index, score): (usize, &Score)| {
+        let offset = |(index, score): (usize, &Calibration)| {
             let mut values: Vec<f32> = faces.iter().map(|scores| scores[index]).collect();
             let median = *values
                 .select_nth_unstable_by(faces.len() / 2, f32::total_cmp)
@@ -69,7 +69,7 @@ pub fn offsets_of_neutral(
                 .neutral
                 .map_or(0.0, |neutral| median - neutral.typical)
         };
-        meaning.scores.iter().enumerate().map(offset).collect()
+        spec.scores.iter().enumerate().map(offset).collect()
     };
     by_person
         .into_iter()
@@ -79,21 +79,21 @@ pub fn offsets_of_neutral(
 
 /// The baselines of the people in one video.
 pub(super) struct Baselines<'a> {
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     pub source: Baseline,
     pub histograms: Learned,
 }
 
 impl<'a> Baselines<'a> {
-    pub fn new(meaning: &'a Meaning, source: Baseline) -> Self {
+    pub fn new(spec: &'a OutputSpec, source: Baseline) -> Self {
         let mut histograms = if let Baseline::Running { learned, .. } = &source {
             learned.clone()
         } else {
             Learned::new()
         };
-        histograms.retain(|_, person| person.len() == meaning.scores.len());
+        histograms.retain(|_, person| person.len() == spec.scores.len());
         Self {
-            meaning,
+            spec,
             source,
             histograms,
         }
@@ -120,20 +120,15 @@ impl<'a> Baselines<'a> {
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
             let is_plain = |&(index, _): &(usize, Au)| {
-                let score = &self.meaning.scores[index];
+                let score = &self.spec.scores[index];
                 scores[index] > score.threshold + score.still_margin
             };
-            let plain: Vec<Au> = self
-                .meaning
-                .aus()
-                .filter(is_plain)
-                .map(|(_, au)| au)
-                .collect();
+            let plain: Vec<Au> = self.spec.aus().filter(is_plain).map(|(_, au)| au).collect();
             let histograms = self
                 .histograms
                 .entry(face.number)
                 .or_insert_with(|| vec![[0.0; BINS]; scores.len()]);
-            for (histogram, score, value) in izip!(histograms, &self.meaning.scores, scores) {
+            for (histogram, score, value) in izip!(histograms, &self.spec.scores, scores) {
                 let Some(Neutral {
                     typical,
                     range: [below, above],
@@ -147,14 +142,14 @@ impl<'a> Baselines<'a> {
                     .for_each(|seconds| *seconds = *seconds * kept + 1e-12);
                 // Someone who talks all the time never shows how their jaw rests.
                 let is_hidden = plain.contains(&Au::LIPS_PART)
-                    && matches!(score.measures, Measures::Au(au) if au.opens_jaw());
+                    && matches!(score.target, Target::Au(au) if au.opens_jaw());
                 let departure = if is_hidden { 0.0 } else { value - typical };
                 let place = ((departure - below) / (above - below)).clamp(0.0, 1.0);
-                let is_busy = plain.iter().any(|&other| match score.measures {
-                    Measures::Au(au) | Measures::Asymmetry(au) => {
+                let is_busy = plain.iter().any(|&other| match score.target {
+                    Target::Au(au) | Target::Asymmetry(au) => {
                         other != au && other.is_upper_face() == au.is_upper_face()
                     }
-                    Measures::Expression(_) => true,
+                    Target::Expression(_) => true,
                 });
                 histogram[(place * (BINS - 1) as f32).round() as usize] +=
                     if is_busy { BUSY_WEIGHT * step } else { step };
@@ -169,9 +164,9 @@ impl<'a> Baselines<'a> {
             return refiner.refine(scores);
         }
         let doubt = DOUBT * (SURE_FIT - logit(face.confidence)).clamp(0.0, SURE_FIT);
-        let centred = izip!(&self.meaning.scores, scores, self.offsets(face.number)).map(
-            |(score, value, offset)| match score.measures {
-                Measures::Asymmetry(_) => value - offset,
+        let centred = izip!(&self.spec.scores, scores, self.offsets(face.number)).map(
+            |(score, value, offset)| match score.target {
+                Target::Asymmetry(_) => value - offset,
                 _ => value - offset - doubt,
             },
         );
@@ -185,9 +180,9 @@ impl<'a> Baselines<'a> {
             {
                 fixed[&person].clone()
             }
-            (Baseline::Off, _) | (_, None) => vec![0.0; self.meaning.scores.len()],
+            (Baseline::Off, _) | (_, None) => vec![0.0; self.spec.scores.len()],
             (_, Some(histograms)) => self
-                .meaning
+                .spec
                 .scores
                 .iter()
                 .zip(histograms)
@@ -204,7 +199,7 @@ impl<'a> Baselines<'a> {
     }
 }
 
-fn estimate(score: &Score, histogram: &[f32; BINS]) -> f32 {
+fn estimate(score: &Calibration, histogram: &[f32; BINS]) -> f32 {
     let Some(Neutral {
         range: [below, above],
         ..
@@ -213,7 +208,7 @@ fn estimate(score: &Score, histogram: &[f32; BINS]) -> f32 {
         return 0.0;
     };
     // A left-right difference departs from neutral both ways.
-    let quantile = if matches!(score.measures, Measures::Asymmetry(_)) {
+    let quantile = if matches!(score.target, Target::Asymmetry(_)) {
         0.5
     } else {
         QUANTILE

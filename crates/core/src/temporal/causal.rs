@@ -10,7 +10,7 @@ use super::baseline::{Baseline, Baselines};
 use super::evidence::{ENOUGH, Evidence};
 use super::{Event, LONGEST_BLINK, Pace, Reading, Refiner};
 use crate::facs::{Au, Expression, Label};
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::{FaceRecord, FrameRecord};
 
 /// The start or end of an event.
@@ -28,7 +28,7 @@ pub enum Change {
 
 /// Interprets the records of one source without looking ahead.
 pub struct CausalInterpreter<'a> {
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     refiner: Refiner<'a>,
     pub(super) baselines: Baselines<'a>,
     pace: Pace,
@@ -52,10 +52,10 @@ struct Channel<const STATES: usize> {
 }
 
 impl<'a> CausalInterpreter<'a> {
-    pub fn new(meaning: &'a Meaning, baseline: Baseline) -> Self {
-        let (refiner, baselines) = (Refiner::new(meaning), Baselines::new(meaning, baseline));
+    pub fn new(spec: &'a OutputSpec, baseline: Baseline) -> Self {
+        let (refiner, baselines) = (Refiner::new(spec), Baselines::new(spec, baseline));
         Self {
-            meaning,
+            spec,
             refiner,
             baselines,
             pace: Pace::default(),
@@ -75,8 +75,7 @@ impl<'a> CausalInterpreter<'a> {
         record: &FrameRecord,
         changes: &mut Vec<Change>,
     ) -> Vec<Option<Reading>> {
-        let (meaning, time, (step, after_gap)) =
-            (self.meaning, record.time, self.pace.step_to(record));
+        let (spec, time, (step, after_gap)) = (self.spec, record.time, self.pace.step_to(record));
         let goes_on = |number| {
             !after_gap
                 && record
@@ -92,20 +91,15 @@ impl<'a> CausalInterpreter<'a> {
         let mut read = |measured: &FaceRecord, scores: &[f32]| {
             let number = measured.number;
             let refined = self.baselines.refine(&mut self.refiner, scores, measured);
-            let evidence = Evidence::of(meaning, &refined, step);
+            let evidence = Evidence::of(spec, &refined, step);
             let face = self.faces.entry(number).or_insert_with(|| Face {
-                aus: meaning.aus().map(|_| Channel::new(0, time)).collect(),
+                aus: spec.aus().map(|_| Channel::new(0, time)).collect(),
                 expression: Channel::new(Expression::Neutral as usize, time),
             });
-            for ((channel, (index, au)), &for_au) in face
-                .aus
-                .iter_mut()
-                .zip(meaning.aus())
-                .zip(&evidence.for_aus)
+            for ((channel, (index, au)), &for_au) in
+                face.aus.iter_mut().zip(spec.aus()).zip(&evidence.for_aus)
             {
-                let intensity = meaning.scores[index]
-                    .intensity(refined.scores[index])
-                    .max(1.0);
+                let intensity = spec.scores[index].intensity(refined.scores[index]).max(1.0);
                 channel.advance(
                     number,
                     time,
@@ -125,7 +119,7 @@ impl<'a> CausalInterpreter<'a> {
             face.expression
                 .advance(number, time, evidence.for_expressions, shown, changes);
             refined.reading(
-                meaning,
+                spec,
                 face.aus.iter().map(|channel| channel.state == 1),
                 Expression::ALL[face.expression.state],
             )

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::Refined;
 use crate::facs::Au;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 
 /// The evidence that makes an event, or a pause in one.
 pub const ENOUGH: f32 = 2.0;
@@ -17,15 +17,15 @@ const MOST_FOR_AU: f32 = 1.3;
 const MOST_FOR_EXPRESSION: f32 = 0.95;
 
 pub struct Evidence {
-    /// For presence over absence, in the order of [`Meaning::aus`].
+    /// For presence over absence, in the order of [`OutputSpec::aus`].
     pub for_aus: Vec<f32>,
     /// Zero for the likeliest expression, and less for the others.
     pub for_expressions: [f32; 8],
 }
 
 impl Evidence {
-    pub fn of(meaning: &Meaning, refined: &Refined, step: Duration) -> Self {
-        let smoothing = meaning.smoothing;
+    pub fn of(spec: &OutputSpec, refined: &Refined, step: Duration) -> Self {
+        let smoothing = spec.smoothing;
         let weight = |shortest: f32| ENOUGH * step.as_secs_f32() / shortest;
         let saturated = |log_odds: f32| (log_odds / smoothing.saturation).clamp(-1.0, 1.0);
         let for_au = |(index, au): (usize, Au)| {
@@ -34,7 +34,7 @@ impl Evidence {
             } else {
                 weight(smoothing.shortest_event).min(MOST_FOR_AU)
             };
-            weight * saturated(refined.scores[index] - meaning.scores[index].threshold)
+            weight * saturated(refined.scores[index] - spec.scores[index].threshold)
         };
         let likeliest = refined.expressions.into_iter().fold(0.0, f32::max);
         let for_expression = |probability: f32| {
@@ -42,7 +42,7 @@ impl Evidence {
                 * saturated((probability / likeliest).ln())
         };
         Self {
-            for_aus: meaning.aus().map(for_au).collect(),
+            for_aus: spec.aus().map(for_au).collect(),
             for_expressions: refined.expressions.map(for_expression),
         }
     }

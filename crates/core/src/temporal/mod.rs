@@ -36,10 +36,10 @@ use std::time::Duration;
 use baseline::{Baseline, Baselines};
 pub use events::Event;
 pub use refine::{BELOW_ONE, Refined, Refiner};
-use smoother::Lane;
+use smoother::FixedLagSmoother;
 
 use crate::facs::Expression;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::FrameRecord;
 
 /// A shorter eye closure is a blink.
@@ -70,9 +70,9 @@ pub struct AuReading {
 /// The meaning of one face's scores.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
-    /// In the order of [`Meaning::aus`].
+    /// In the order of [`OutputSpec::aus`].
     pub aus: Vec<AuReading>,
-    /// In the order of [`Meaning::asymmetries`].
+    /// In the order of [`OutputSpec::asymmetries`].
     pub asymmetries: Vec<f32>,
     /// AU45.
     pub blink: bool,
@@ -124,26 +124,26 @@ struct Waiting {
 
 /// Interprets the records of one video. They come out a few seconds late, in order.
 pub struct Interpreter<'a> {
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     refiner: Refiner<'a>,
     baselines: Baselines<'a>,
     for_baseline: VecDeque<Waiting>,
     for_smoothing: VecDeque<Waiting>,
-    lanes: BTreeMap<u32, Lane<'a>>,
+    smoothers: BTreeMap<u32, FixedLagSmoother<'a>>,
     events: Vec<Event>,
     pace: Pace,
     has_ended: bool,
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(meaning: &'a Meaning, baseline: Baseline) -> Self {
+    pub fn new(spec: &'a OutputSpec, baseline: Baseline) -> Self {
         Self {
-            meaning,
-            refiner: Refiner::new(meaning),
-            baselines: Baselines::new(meaning, baseline),
+            spec,
+            refiner: Refiner::new(spec),
+            baselines: Baselines::new(spec, baseline),
             for_baseline: VecDeque::new(),
             for_smoothing: VecDeque::new(),
-            lanes: BTreeMap::new(),
+            smoothers: BTreeMap::new(),
             events: Vec::new(),
             pace: Pace::default(),
             has_ended: false,
@@ -203,14 +203,14 @@ impl<'a> Interpreter<'a> {
         let readings = (record.faces.iter())
             .map(|face| {
                 Some(
-                    self.lanes
+                    self.smoothers
                         .get_mut(&face.number)
                         .filter(|_| face.scores.is_ok())?
                         .read(ends_at, &mut self.events),
                 )
             })
             .collect();
-        self.lanes.retain(|_, lane| !lane.is_drained());
+        self.smoothers.retain(|_, smoother| !smoother.is_drained());
         Some(Interpreted { record, readings })
     }
 
@@ -245,11 +245,11 @@ impl<'a> Interpreter<'a> {
         for face in &record.faces {
             let Ok(scores) = &face.scores else { continue };
             let refined = self.baselines.refine(&mut self.refiner, scores, face);
-            let lane = self
-                .lanes
+            let smoother = self
+                .smoothers
                 .entry(face.number)
-                .or_insert_with(|| Lane::new(self.meaning, face.number));
-            lane.push(record, *step, face.continued && !after_gap, refined);
+                .or_insert_with(|| FixedLagSmoother::new(self.spec, face.number));
+            smoother.push(record, *step, face.continued && !after_gap, refined);
         }
         self.for_smoothing.push_back(waiting);
     }

@@ -7,7 +7,7 @@ use super::baseline::{Baseline, Baselines, Learned};
 use super::causal::{CausalInterpreter, Change};
 use super::{Event, Interpreted, Interpreter};
 use crate::facs::Label;
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::FrameRecord;
 use crate::mode::Mode;
 
@@ -36,11 +36,11 @@ pub enum ModalInterpreter<'a> {
 }
 
 impl<'a> ModalInterpreter<'a> {
-    pub fn new(meaning: &'a Meaning, baseline: Baseline, mode: Mode) -> Self {
+    pub fn new(spec: &'a OutputSpec, baseline: Baseline, mode: Mode) -> Self {
         match mode {
-            Mode::Recording => Self::Recording(Interpreter::new(meaning, baseline)),
+            Mode::Recording => Self::Recording(Interpreter::new(spec, baseline)),
             Mode::Causal => Self::Causal {
-                interpreter: CausalInterpreter::new(meaning, baseline),
+                interpreter: CausalInterpreter::new(spec, baseline),
                 finished: None,
                 onsets: Vec::new(),
                 events: Vec::new(),

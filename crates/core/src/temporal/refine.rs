@@ -3,7 +3,7 @@
 use super::{AuReading, Reading};
 use crate::bayes::Inference;
 use crate::facs::{Au, Expression};
-use crate::jpml::{Meaning, Measures, Score};
+use crate::jpml::{Calibration, OutputSpec, Target};
 use crate::linear::sigmoid;
 
 /// The highest intensity that still prints as less than 1.
@@ -18,27 +18,27 @@ pub struct Refined {
     pub expressions: [f32; 8],
 }
 
-/// Refines scores that have one meaning.
+/// Refines scores of one model.
 pub struct Refiner<'a> {
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     inference: Inference,
 }
 
 impl<'a> Refiner<'a> {
-    pub fn new(meaning: &'a Meaning) -> Self {
-        let aus: Vec<Au> = meaning.aus().map(|(_, au)| au).collect();
+    pub fn new(spec: &'a OutputSpec) -> Self {
+        let aus: Vec<Au> = spec.aus().map(|(_, au)| au).collect();
         Self {
-            meaning,
-            inference: Inference::new(&meaning.networks, &aus),
+            spec,
+            inference: Inference::new(&spec.networks, &aus),
         }
     }
 
     /// Like [`Self::refine`], after unmixing `scores`, whose baseline has been removed.
     pub fn unmix_and_refine(&mut self, mut scores: Vec<f32>) -> Refined {
-        if let Some(unmixer) = &self.meaning.unmixer {
-            let mut aus: Vec<f32> = self.meaning.aus().map(|(index, _)| scores[index]).collect();
+        if let Some(unmixer) = &self.spec.unmixer {
+            let mut aus: Vec<f32> = self.spec.aus().map(|(index, _)| scores[index]).collect();
             unmixer.apply(&mut aus);
-            self.meaning
+            self.spec
                 .aus()
                 .zip(aus)
                 .for_each(|((index, _), score)| scores[index] = score);
@@ -49,19 +49,19 @@ impl<'a> Refiner<'a> {
     /// Runs the networks.
     pub fn refine(&mut self, scores: &[f32]) -> Refined {
         let (mut aus, mut expressions) = (Vec::with_capacity(scores.len()), [0.0; 8]);
-        for (score, value) in self.meaning.scores.iter().zip(scores) {
-            match score.measures {
-                Measures::Au(_) => aus.push(value - score.prior),
-                Measures::Expression(expression) => {
+        for (score, value) in self.spec.scores.iter().zip(scores) {
+            match score.target {
+                Target::Au(_) => aus.push(value - score.prior),
+                Target::Expression(expression) => {
                     expressions[expression as usize] = value - score.prior
                 }
-                Measures::Asymmetry(_) => {}
+                Target::Asymmetry(_) => {}
             }
         }
         let expressions = self.inference.refine(&mut aus, Some(&expressions));
         let mut scores = scores.to_vec();
-        for ((index, _), evidence) in self.meaning.aus().zip(aus) {
-            scores[index] = evidence + self.meaning.scores[index].prior;
+        for ((index, _), evidence) in self.spec.aus().zip(aus) {
+            scores[index] = evidence + self.spec.scores[index].prior;
         }
         Refined {
             scores,
@@ -76,20 +76,20 @@ impl<'a> Refiner<'a> {
             refined.expressions[one as usize].total_cmp(&refined.expressions[other as usize])
         });
         let au = |(index, _): (usize, Au)| {
-            let (score, log_odds) = (&self.meaning.scores[index], refined.scores[index]);
-            let strict = Score {
+            let (score, log_odds) = (&self.spec.scores[index], refined.scores[index]);
+            let strict = Calibration {
                 threshold: score.threshold + score.still_margin,
                 ..*score
             };
             au_reading(&strict, log_odds, log_odds >= strict.threshold)
         };
         let rest = refined.reading(
-            self.meaning,
+            self.spec,
             std::iter::empty(),
             likeliest.expect("there are expressions"),
         );
         Reading {
-            aus: self.meaning.aus().map(au).collect(),
+            aus: self.spec.aus().map(au).collect(),
             ..rest
         }
     }
@@ -99,25 +99,25 @@ impl Refined {
     /// The reading, given which AUs are present and which expression holds.
     pub(super) fn reading(
         &self,
-        meaning: &Meaning,
+        spec: &OutputSpec,
         present: impl Iterator<Item = bool>,
         expression: Expression,
     ) -> Reading {
         let au =
-            |((index, _), present)| au_reading(&meaning.scores[index], self.scores[index], present);
+            |((index, _), present)| au_reading(&spec.scores[index], self.scores[index], present);
         Reading {
-            aus: meaning.aus().zip(present).map(au).collect(),
-            asymmetries: meaning
+            aus: spec.aus().zip(present).map(au).collect(),
+            asymmetries: spec
                 .asymmetries()
                 .map(|(index, _)| self.scores[index])
                 .collect(),
             blink: false,
-            expression: (!meaning.networks.is_empty()).then_some((expression, self.expressions)),
+            expression: (!spec.networks.is_empty()).then_some((expression, self.expressions)),
         }
     }
 }
 
-fn au_reading(score: &Score, log_odds: f32, present: bool) -> AuReading {
+fn au_reading(score: &Calibration, log_odds: f32, present: bool) -> AuReading {
     let intensity = score.intensity(log_odds);
     let intensity = if present {
         intensity.max(1.0)

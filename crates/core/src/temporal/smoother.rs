@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::events::{Event, Moment, OpenEvents};
 use super::evidence::Evidence;
-use super::viterbi::decide;
+use super::viterbi::viterbi;
 use super::{LONGEST_BLINK, Reading, Refined};
 use crate::facs::{Au, Expression, Label};
-use crate::jpml::Meaning;
+use crate::jpml::OutputSpec;
 use crate::measure::FrameRecord;
 
 struct Sample {
@@ -22,8 +22,8 @@ struct Sample {
 }
 
 /// The samples of one face around the frame that is read next.
-pub struct Lane<'a> {
-    meaning: &'a Meaning,
+pub struct FixedLagSmoother<'a> {
+    spec: &'a OutputSpec,
     samples: VecDeque<Sample>,
     /// The sample that is read next; those before it are kept for averaging.
     next: usize,
@@ -35,19 +35,16 @@ pub struct Lane<'a> {
     open: OpenEvents,
 }
 
-impl<'a> Lane<'a> {
-    pub fn new(meaning: &'a Meaning, face: u32) -> Self {
+impl<'a> FixedLagSmoother<'a> {
+    pub fn new(spec: &'a OutputSpec, face: u32) -> Self {
         Self {
-            meaning,
+            spec,
             samples: VecDeque::new(),
             next: 0,
-            closure: meaning
-                .aus()
-                .enumerate()
-                .find_map(|(position, (index, au))| {
-                    (au == Au::EYES_CLOSED).then_some((position, index))
-                }),
-            present: vec![false; meaning.aus().count()],
+            closure: spec.aus().enumerate().find_map(|(position, (index, au))| {
+                (au == Au::EYES_CLOSED).then_some((position, index))
+            }),
+            present: vec![false; spec.aus().count()],
             is_blink: false,
             expression: Expression::Neutral,
             open: OpenEvents::new(face),
@@ -75,7 +72,7 @@ impl<'a> Lane<'a> {
                     .samples
                     .back()
                     .is_some_and(|last| last.index + 1 == record.index),
-            evidence: Evidence::of(self.meaning, &refined, step),
+            evidence: Evidence::of(self.spec, &refined, step),
             refined,
         });
     }
@@ -104,7 +101,7 @@ impl<'a> Lane<'a> {
         for (position, present) in self.present.iter_mut().enumerate() {
             *present = is_present(position, *present, ahead);
         }
-        self.expression = Expression::ALL[decide(
+        self.expression = Expression::ALL[viterbi(
             self.expression as usize,
             ahead.iter().map(|sample| sample.evidence.for_expressions),
         )];
@@ -112,7 +109,7 @@ impl<'a> Lane<'a> {
         let mut smoothed = averaged(
             past.iter().chain(ahead),
             moment.time,
-            self.meaning.smoothing.reach,
+            self.spec.smoothing.reach,
         );
         if let Some((position, index)) = self.closure {
             // Averaging would flatten a blink.
@@ -122,7 +119,7 @@ impl<'a> Lane<'a> {
             }
         }
         let mut reading =
-            smoothed.reading(self.meaning, self.present.iter().copied(), self.expression);
+            smoothed.reading(self.spec, self.present.iter().copied(), self.expression);
         let mut active = self.active(&reading);
         if let Some((position, _)) = self.closure.filter(|_| self.is_blink) {
             reading.blink = std::mem::take(&mut reading.aus[position].present);
@@ -141,7 +138,7 @@ impl<'a> Lane<'a> {
         let next = &self.samples[self.next];
         let is_stale = |past: &&Sample| {
             !next.continues
-                || next.time.abs_diff(past.time).as_secs_f32() >= self.meaning.smoothing.reach
+                || next.time.abs_diff(past.time).as_secs_f32() >= self.spec.smoothing.reach
         };
         let stale = self.samples.range(..self.next).take_while(is_stale).count();
         self.samples.drain(..stale);
@@ -150,7 +147,7 @@ impl<'a> Lane<'a> {
 
     fn active(&self, reading: &Reading) -> Vec<(Label, f32)> {
         let aus = self
-            .meaning
+            .spec
             .aus()
             .zip(&reading.aus)
             .filter(|(_, reading)| reading.present);
@@ -173,7 +170,7 @@ fn is_present(position: usize, was_present: bool, ahead: &[Sample]) -> bool {
     if (ahead[0].evidence.for_aus[position] > 0.0) == was_present {
         return was_present;
     }
-    decide(
+    viterbi(
         was_present.into(),
         ahead
             .iter()

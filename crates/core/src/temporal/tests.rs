@@ -5,7 +5,7 @@ use super::causal::{CausalInterpreter, Change};
 use super::*;
 use crate::face::reliability::Reason;
 use crate::facs::{Au, Label};
-use crate::jpml::{Measures, Neutral, Score, Smoothing, StoredModel};
+use crate::jpml::{Calibration, Neutral, Smoothing, StoredModel, Target};
 use crate::measure::FaceRecord;
 use crate::shape::Shape;
 
@@ -14,15 +14,15 @@ const STRONG: f32 = 4.0;
 const RATES: [f64; 5] = [10.0, 25.0, 30.0, 60.0, 120.0];
 
 /// AU12 and AU43, with no networks.
-fn meaning() -> Meaning {
-    let score = |au| Score {
+fn spec() -> OutputSpec {
+    let score = |au| Calibration {
         neutral: Some(Neutral {
             typical: REST,
             range: [-1.0, 3.0],
         }),
-        ..Score::new(Measures::Au(Au(au)), 0.0)
+        ..Calibration::new(Target::Au(Au(au)), 0.0)
     };
-    Meaning {
+    OutputSpec {
         scores: vec![score(12), score(43)],
         unmixer: None,
         networks: Default::default(),
@@ -64,11 +64,11 @@ fn during(time: f64, from: f64, to: f64) -> f32 {
 }
 
 fn interpret(
-    meaning: &Meaning,
+    spec: &OutputSpec,
     baseline: Baseline,
     records: &[FrameRecord],
 ) -> (Vec<Interpreted>, Vec<Event>) {
-    let (mut interpreter, mut frames) = (Interpreter::new(meaning, baseline), Vec::new());
+    let (mut interpreter, mut frames) = (Interpreter::new(spec, baseline), Vec::new());
     for record in records {
         interpreter.push(record.clone());
         frames.extend(std::iter::from_fn(|| interpreter.pop()));
@@ -96,8 +96,8 @@ fn outline(events: &[Event]) -> Vec<(String, u64, u64, bool)> {
 
 /// The events with look-ahead, after checking that the causal interpreter gives the same.
 fn events(records: &[FrameRecord]) -> Vec<(String, u64, u64, bool)> {
-    let (meaning, mut changes) = (meaning(), Vec::new());
-    let mut causal = CausalInterpreter::new(&meaning, Baseline::Off);
+    let (spec, mut changes) = (spec(), Vec::new());
+    let mut causal = CausalInterpreter::new(&spec, Baseline::Off);
     records
         .iter()
         .for_each(|record| drop(causal.push(record, &mut changes)));
@@ -117,7 +117,7 @@ fn events(records: &[FrameRecord]) -> Vec<(String, u64, u64, bool)> {
         2 * ended.len(),
         "each event is announced once"
     );
-    let events = outline(&interpret(&meaning, Baseline::Off, records).1);
+    let events = outline(&interpret(&spec, Baseline::Off, records).1);
     assert_eq!(outline(&ended), events);
     events
 }
@@ -139,15 +139,15 @@ fn the_apex_is_the_strongest_frame() {
     let records = records(30.0, 4.0, |time| {
         Some(vec![5.0 - 6.0 * (time - 2.0).abs() as f32, REST])
     });
-    let event = &interpret(&meaning(), Baseline::Off, &records).1[0];
+    let event = &interpret(&spec(), Baseline::Off, &records).1[0];
     assert_eq!(event.apex, Duration::from_secs(2));
     assert!((3.2..=3.5).contains(&event.peak), "{}", event.peak);
 }
 
 #[test]
 fn one_wild_frame_makes_a_blink_and_nothing_else() {
-    let meaning = &StoredModel::shipped().model.meaning;
-    let rest: Vec<f32> = meaning
+    let spec = &StoredModel::shipped().model.spec;
+    let rest: Vec<f32> = spec
         .scores
         .iter()
         .map(|score| score.neutral.map_or(0.0, |neutral| neutral.typical))
@@ -160,7 +160,7 @@ fn one_wild_frame_makes_a_blink_and_nothing_else() {
                 rest.clone()
             })
         });
-        let labels: Vec<Label> = interpret(meaning, Baseline::Estimated, &records)
+        let labels: Vec<Label> = interpret(spec, Baseline::Estimated, &records)
             .1
             .iter()
             .map(|event| event.label)
@@ -216,11 +216,11 @@ fn a_closure_is_a_blink_under_half_a_second() {
 
 #[test]
 fn no_event_bridges_a_gap() {
-    let covered = records(30.0, 3.0, |time| {
+    let occluded = records(30.0, 3.0, |time| {
         (!(1.0..1.1).contains(&time)).then(|| vec![STRONG, REST])
     });
     assert_eq!(
-        events(&covered),
+        events(&occluded),
         [
             ("AU12".into(), 0, 1000, true),
             ("AU12".into(), 1100, 3000, true)
@@ -269,24 +269,24 @@ fn a_hole_is_a_gap_at_the_start_and_after_another() {
 
 #[test]
 fn a_deep_fold_is_not_an_au_but_a_held_smile_is() {
-    let meaning = meaning();
+    let spec = spec();
     let fold = records(10.0, 20.0, |_| Some(vec![0.5, REST]));
-    assert_eq!(interpret(&meaning, Baseline::Off, &fold).1.len(), 1);
-    assert_eq!(interpret(&meaning, Baseline::Estimated, &fold).1, []);
+    assert_eq!(interpret(&spec, Baseline::Off, &fold).1.len(), 1);
+    assert_eq!(interpret(&spec, Baseline::Estimated, &fold).1, []);
 
     let held = records(10.0, 620.0, |time| {
         Some(vec![during(time, 10.0, 610.0), REST])
     });
     assert_eq!(
-        outline(&interpret(&meaning, Baseline::Estimated, &held).1),
+        outline(&interpret(&spec, Baseline::Estimated, &held).1),
         [("AU12".into(), 10_000, 610_000, false)]
     );
 }
 
 #[test]
 fn a_score_that_another_au_drives_down_keeps_its_neutral() {
-    let mut meaning = meaning();
-    meaning.scores[1].measures = Measures::Au(Au(24));
+    let mut spec = spec();
+    spec.scores[1].target = Target::Au(Au(24));
     // This person's lips rest a little pressed, and they smile for half of the time.
     let records = records(10.0, 40.0, |time| {
         Some(if time % 4.0 < 2.0 {
@@ -295,7 +295,7 @@ fn a_score_that_another_au_drives_down_keeps_its_neutral() {
             vec![STRONG, -9.0]
         })
     });
-    let events = interpret(&meaning, Baseline::Estimated, &records).1;
+    let events = interpret(&spec, Baseline::Estimated, &records).1;
     assert!(
         events.len() == 10 && events.iter().all(|event| event.label == Label::Au(Au(12))),
         "{events:?}"
@@ -304,13 +304,13 @@ fn a_score_that_another_au_drives_down_keeps_its_neutral() {
 
 #[test]
 fn a_jaw_that_is_dropped_in_all_speech_is_not_the_neutral() {
-    let mut meaning = meaning();
-    for (score, au) in meaning.scores.iter_mut().zip([25, 26]) {
-        score.measures = Measures::Au(Au(au));
+    let mut spec = spec();
+    for (score, au) in spec.scores.iter_mut().zip([25, 26]) {
+        score.target = Target::Au(Au(au));
     }
     let jaw_events = |lips: f32| {
         let records = records(30.0, 4.0, |_| Some(vec![lips, 2.0]));
-        let events = interpret(&meaning, Baseline::Estimated, &records).1;
+        let events = interpret(&spec, Baseline::Estimated, &records).1;
         events
             .iter()
             .filter(|event| event.label == Label::Au(Au(26)))
@@ -328,7 +328,7 @@ fn a_doubtful_fit_must_show_more() {
         records
             .iter_mut()
             .for_each(|record| record.faces[0].confidence = confidence);
-        interpret(&meaning(), Baseline::Estimated, &records).1.len()
+        interpret(&spec(), Baseline::Estimated, &records).1.len()
     };
     assert_eq!(
         [events(1.0, 1.5), events(0.99, 1.5), events(0.99, STRONG)],
@@ -338,19 +338,19 @@ fn a_doubtful_fit_must_show_more() {
 
 #[test]
 fn a_given_neutral_is_not_capped() {
-    let (meaning, records) = (
-        meaning(),
+    let (spec, records) = (
+        spec(),
         records(10.0, 6.0, |time| {
             Some(vec![during(time, 3.0, 4.0) + 9.0, REST])
         }),
     );
     let offsets = baseline::offsets_of_neutral(
-        &meaning,
+        &spec,
         records[..20].iter().flat_map(|record| record.faces.clone()),
     );
     assert_eq!(offsets[&0], [9.0, 0.0]);
     assert_eq!(
-        outline(&interpret(&meaning, Baseline::ByPerson(offsets), &records).1),
+        outline(&interpret(&spec, Baseline::ByPerson(offsets), &records).1),
         [("AU12".into(), 3000, 4000, false)]
     );
 }
@@ -362,7 +362,7 @@ proptest! {
     fn rows_and_events_agree(rate in prop::sample::select(&RATES[..]), stretches in prop::collection::vec((1usize..12, prop::option::weighted(0.9, [-6f32..6.0, -6f32..6.0])), 1..40)) {
         let scores: Vec<_> = stretches.into_iter().flat_map(|(length, scores)| vec![scores; length]).collect();
         let records = records(rate, scores.len() as f64 / rate, |time| scores[(time * rate) as usize].map(Vec::from));
-        let (frames, events) = interpret(&meaning(), Baseline::Estimated, &records);
+        let (frames, events) = interpret(&spec(), Baseline::Estimated, &records);
         prop_assert!(frames.iter().map(|frame| &frame.record).eq(&records));
         for frame in &frames {
             let inside = |au| events.iter().any(|event| event.label == Label::Au(Au(au)) && (event.onset..event.offset).contains(&frame.record.time));

@@ -5,7 +5,7 @@
 
 /// The state of the first of `frames`, given the state `before` it and each frame's evidence for
 /// each state.
-pub fn decide<const STATES: usize>(
+pub fn viterbi<const STATES: usize>(
     before: usize,
     frames: impl DoubleEndedIterator<Item = [f32; STATES]>,
 ) -> usize {
@@ -44,7 +44,7 @@ mod tests {
                 let paths = (0..frames.len()).map(|_| 0..3).multi_cartesian_product();
                 paths.filter(|path| first.is_none_or(|first| path[0] == first)).map(|path| worth(&path)).fold(f32::MIN, f32::max)
             };
-            prop_assert!(best_from(Some(decide(before, frames.iter().copied()))) > best_from(None) - 1e-4);
+            prop_assert!(best_from(Some(viterbi(before, frames.iter().copied()))) > best_from(None) - 1e-4);
         }
     }
 }

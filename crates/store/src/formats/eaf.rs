@@ -7,7 +7,7 @@ use itertools::Itertools;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use crate::timeline::{Timeline, Track};
+use crate::timeline::{EventTrack, Timeline};
 
 const TIER_TYPE: &str = "facstream";
 
@@ -104,7 +104,7 @@ fn header(xml: &mut Writer<&mut dyn Write>, timeline: &Timeline) -> io::Result<(
 fn tier(
     xml: &mut Writer<&mut dyn Write>,
     timeline: &Timeline,
-    track: &Track,
+    track: &EventTrack,
     annotations: impl Iterator<Item = (usize, [usize; 2])>,
 ) -> io::Result<()> {
     let label = timeline.label(track.topic);

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use facstream_core::jpml::{Meaning, Measures};
+use facstream_core::jpml::{OutputSpec, Target};
 use facstream_core::measure::FaceRecord;
 use facstream_core::mode::Mode;
 use facstream_core::temporal::{Interpreted, Reading};
@@ -22,7 +22,7 @@ pub const FRAMES: &str = "frames.jsonl";
 /// which is several times as fast as a serialiser.
 pub struct Frames<'a> {
     out: BufWriter<File>,
-    meaning: &'a Meaning,
+    spec: &'a OutputSpec,
     /// The text before each AU's probability.
     au_starts: Vec<String>,
     knows_blinks: bool,
@@ -30,15 +30,15 @@ pub struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    pub fn create(folder: &Path, meaning: &'a Meaning, mode: Mode) -> io::Result<Self> {
+    pub fn create(folder: &Path, spec: &'a OutputSpec, mode: Mode) -> io::Result<Self> {
         let start = |(position, (_, au))| {
             format!("{}\"{au}\":{{\"p\":", if position == 0 { "" } else { "," })
         };
         Ok(Self {
             out: BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?),
-            meaning,
-            au_starts: meaning.aus().enumerate().map(start).collect(),
-            knows_blinks: mode.marks_blinks(meaning),
+            spec,
+            au_starts: spec.aus().enumerate().map(start).collect(),
+            knows_blinks: mode.marks_blinks(spec),
             line: Vec::new(),
         })
     }
@@ -101,8 +101,8 @@ impl<'a> Frames<'a> {
         if self.knows_blinks {
             write!(self.line, ",\"blink\":{}", reading.blink)?;
         }
-        for ((_, au), &difference) in self.meaning.asymmetries().zip(&reading.asymmetries) {
-            write!(self.line, ",\"{}\":", Measures::Asymmetry(au))?;
+        for ((_, au), &difference) in self.spec.asymmetries().zip(&reading.asymmetries) {
+            write!(self.line, ",\"{}\":", Target::Asymmetry(au))?;
             self.number("", difference, 2);
         }
         if let Some((expression, probabilities)) = reading.expression {

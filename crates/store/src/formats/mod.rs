@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::temporal::Interpreted;
 use serde::{Deserialize, Serialize};
 
@@ -92,12 +92,12 @@ pub struct Exporter<'a> {
 }
 
 impl<'a> Exporter<'a> {
-    pub fn start(folder: &Path, run: &Run, meaning: &'a Meaning) -> Result<Self> {
+    pub fn start(folder: &Path, run: &Run, spec: &'a OutputSpec) -> Result<Self> {
         let wants = |export| run.exports.contains(&export);
         let mode = run.settings.mode();
-        let jsonl = wants(Export::Jsonl).then(|| jsonl::Frames::create(folder, meaning, mode));
+        let jsonl = wants(Export::Jsonl).then(|| jsonl::Frames::create(folder, spec, mode));
         let openface =
-            wants(Export::Openface).then(|| openface::People::create(folder, meaning, mode));
+            wants(Export::Openface).then(|| openface::People::create(folder, spec, mode));
         Ok(Self {
             folder: folder.to_owned(),
             jsonl: jsonl

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use facstream_core::facs::Au;
-use facstream_core::jpml::Meaning;
+use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FaceRecord;
 use facstream_core::mode::Mode;
 use facstream_core::shape::LANDMARKS;
@@ -40,17 +40,12 @@ pub struct People {
 }
 
 impl People {
-    pub fn create(run_folder: &Path, meaning: &Meaning, mode: Mode) -> io::Result<Self> {
-        let mut aus = meaning
-            .aus()
-            .map(|(_, au)| au)
-            .zip(0..)
-            .sorted()
-            .collect_vec();
+    pub fn create(run_folder: &Path, spec: &OutputSpec, mode: Mode) -> io::Result<Self> {
+        let mut aus = spec.aus().map(|(_, au)| au).zip(0..).sorted().collect_vec();
         let closure = aus.iter().find(|(au, _)| *au == Au::EYES_CLOSED);
         aus.extend(closure.map(|&(_, position)| (Au::BLINK, position)));
         let mut flagged = aus.clone();
-        flagged.retain(|&(au, _)| au != Au::BLINK || mode.marks_blinks(meaning));
+        flagged.retain(|&(au, _)| au != Au::BLINK || mode.marks_blinks(spec));
         let aus = [aus, flagged];
         let mut columns = ["frame", "face_id", "timestamp", "confidence", "success"]
             .map(str::to_owned)

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::summary::Tally;
-use crate::timeline::{Timeline, Track};
+use crate::timeline::{EventTrack, Timeline};
 
 /// Steps of a stored trace per step of intensity, so that 5 fits in a byte.
 const STEPS: f32 = 50.0;
@@ -63,10 +63,10 @@ pub fn write(
     // The page counts milliseconds from the first analysed frame, so a long live run cannot overflow.
     let millis =
         |time: Duration| (time.saturating_sub(start).as_secs_f64() * 1000.0).round() as u32;
-    let person = |tracks: &[Track]| {
+    let person = |tracks: &[EventTrack]| {
         let face = tracks[0].face;
         let person = face.and_then(|face| traces.people.get(&face));
-        let lane = |track: &Track| {
+        let lane = |track: &EventTrack| {
             let position = timeline.position(track.topic);
             let events = track.entries.iter().map(|entry| {
                 json!([

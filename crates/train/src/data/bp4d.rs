@@ -9,7 +9,7 @@ use facstream_core::facs::Au;
 use facstream_core::image::is_still;
 
 use super::folders::{entries, find, name, number_lines};
-use super::{Code, Dataset, Moment, Sample, chosen, named_folds};
+use super::{Code, Dataset, FrameChoice, Sample, chosen, named_folds};
 
 pub(super) const MARK: &str = "AUCoding";
 
@@ -50,7 +50,7 @@ pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
                     *intensity = intensities.get(&frame).copied();
                 }
             }
-            let (file, moment) = (picture.as_path().into(), Moment::Numbered(frame));
+            let (file, moment) = (picture.as_path().into(), FrameChoice::Numbered(frame));
             samples.push(Sample {
                 file,
                 moment,

@@ -11,7 +11,7 @@ use facstream_core::image::is_still;
 use itertools::Itertools;
 
 use super::folders::{entries, find, name, number_lines};
-use super::{Code, Dataset, Moment, Sample, chosen};
+use super::{Code, Dataset, FrameChoice, Sample, chosen};
 
 pub(super) const MARK: &str = "cohn-kanade-images";
 
@@ -73,7 +73,7 @@ pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
                 .collect();
             samples.push(Sample {
                 file,
-                moment: Moment::Still,
+                moment: FrameChoice::Still,
                 subject: subject.clone(),
                 codes,
                 expression,

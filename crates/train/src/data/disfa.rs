@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use facstream_core::facs::Au;
 
 use super::folders::{entries, find, name, number_lines};
-use super::{Code, Dataset, Moment, Sample, chosen, named_folds};
+use super::{Code, Dataset, FrameChoice, Sample, chosen, named_folds};
 
 pub(super) const MARK: &str = "ActionUnit_Labels";
 
@@ -54,7 +54,7 @@ pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
                 .iter()
                 .map(|track| track.get(frame).copied().unwrap_or_default())
                 .collect();
-            let moment = Moment::Frame(frame as u64);
+            let moment = FrameChoice::Frame(frame as u64);
             samples.push(Sample {
                 file: file.clone(),
                 moment,

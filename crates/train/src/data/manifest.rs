@@ -10,7 +10,7 @@ use facstream_core::image::is_still;
 
 use super::labels::{LabelColumns, read_sheet};
 use super::sheet::whole_number;
-use super::{Dataset, Moment, Sample};
+use super::{Dataset, FrameChoice, Sample};
 
 pub(super) fn read(path: &Path, aus: Option<&[Au]>) -> Result<Dataset> {
     let sheet = read_sheet(path)?;
@@ -49,9 +49,9 @@ pub(super) fn read(path: &Path, aus: Option<&[Au]>) -> Result<Dataset> {
                 .transpose()?,
             is_still(file),
         ) {
-            (None, true) => Moment::Still,
-            (Some(frame), true) => Moment::Numbered(frame),
-            (Some(frame), false) => Moment::Frame(frame),
+            (None, true) => FrameChoice::Still,
+            (Some(frame), true) => FrameChoice::Numbered(frame),
+            (Some(frame), false) => FrameChoice::Frame(frame),
             (None, false) => bail!(
                 "{}: {name} is not a JPEG, PNG, WebP, BMP or TIFF picture; a video needs a frame",
                 sheet.at(row)

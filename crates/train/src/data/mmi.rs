@@ -13,7 +13,7 @@ use facstream_core::facs::{Au, Expression};
 
 use super::folders::{entries, find, name};
 use super::xml::{Element, elements};
-use super::{Code, Dataset, Moment, Sample, chosen};
+use super::{Code, Dataset, FrameChoice, Sample, chosen};
 
 pub(super) const MARK: &str = "Sessions";
 
@@ -139,7 +139,7 @@ impl Clip {
                     code(self.listed.contains(au))
                 }
             };
-            return vec![sample(Moment::Middle, &listed, self.expression)];
+            return vec![sample(FrameChoice::Middle, &listed, self.expression)];
         };
         let of_frame = |frame: u64| {
             let phase = |au: &Au| {
@@ -155,7 +155,7 @@ impl Clip {
                 .then_some(Expression::Neutral);
             let at_apex = self.phases.keys().any(|au| phase(au) == APEX);
             sample(
-                Moment::Frame(frame - 1),
+                FrameChoice::Frame(frame - 1),
                 &|au| code(phase(au) != NEUTRAL),
                 self.expression.filter(|_| at_apex).or(at_rest),
             )

@@ -49,7 +49,7 @@ pub struct Dataset {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     pub file: Arc<Path>,
-    pub moment: Moment,
+    pub moment: FrameChoice,
     pub subject: Arc<str>,
     /// One for each of [`Dataset::aus`].
     pub codes: Vec<Code>,
@@ -58,7 +58,7 @@ pub struct Sample {
 
 /// Which picture of a file is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub enum Moment {
+pub enum FrameChoice {
     /// A still picture that stands alone.
     Still,
     /// A still picture that is this frame of the recording in its folder.
@@ -98,9 +98,9 @@ impl Sample {
     /// The recording that the picture belongs to and its frame there, if it has neighbours.
     pub fn place(&self) -> Option<(&Path, u64)> {
         match self.moment {
-            Moment::Numbered(frame) => Some((self.file.parent()?, frame)),
-            Moment::Frame(frame) => Some((&self.file, frame)),
-            Moment::Still | Moment::Middle => None,
+            FrameChoice::Numbered(frame) => Some((self.file.parent()?, frame)),
+            FrameChoice::Frame(frame) => Some((&self.file, frame)),
+            FrameChoice::Still | FrameChoice::Middle => None,
         }
     }
 

@@ -18,7 +18,13 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
     root
 }
 
-type Summary<'a> = (&'a str, Moment, &'a str, &'a [Code], Option<Expression>);
+type Summary<'a> = (
+    &'a str,
+    FrameChoice,
+    &'a str,
+    &'a [Code],
+    Option<Expression>,
+);
 
 fn summary(dataset: &Dataset) -> Vec<Summary<'_>> {
     let samples = dataset.samples.iter();
@@ -53,15 +59,21 @@ fn a_manifest_reads_alike_however_it_was_saved() {
     let expected: [Summary; 3] = [
         (
             "a.png",
-            Moment::Still,
+            FrameChoice::Still,
             "s1",
             &[Absent, Present(Some(3.0))],
             Some(Expression::Happy),
         ),
-        ("b.png", Moment::Still, "s1", &[Present(None), Absent], None),
+        (
+            "b.png",
+            FrameChoice::Still,
+            "s1",
+            &[Present(None), Absent],
+            None,
+        ),
         (
             "v.mp4",
-            Moment::Frame(7),
+            FrameChoice::Frame(7),
             "s2",
             &[Unknown, Present(Some(1.0))],
             Some(Expression::Neutral),
@@ -178,14 +190,14 @@ fn ckplus_gives_a_neutral_and_a_peak_frame() {
     let expected: [Summary; 2] = [
         (
             "S005_001_00000001.png",
-            Moment::Still,
+            FrameChoice::Still,
             "S005",
             &[Absent, Absent],
             Some(Expression::Neutral),
         ),
         (
             "S005_001_00000011.png",
-            Moment::Still,
+            FrameChoice::Still,
             "S005",
             &[Present(Some(4.0)), Present(None)],
             Some(Expression::Disgust),
@@ -209,14 +221,14 @@ fn disfa_counts_an_au_from_intensity_two() {
     let expected: [Summary; 2] = [
         (
             "LeftVideoSN001_comp.avi",
-            Moment::Frame(0),
+            FrameChoice::Frame(0),
             "SN001",
             &[Unknown, Absent],
             None,
         ),
         (
             "LeftVideoSN001_comp.avi",
-            Moment::Frame(1),
+            FrameChoice::Frame(1),
             "SN001",
             &[Unknown, Present(Some(2.0))],
             None,
@@ -252,14 +264,14 @@ fn bp4d_masks_nines_and_drops_occluded_frames() {
     let expected: [Summary; 2] = [
         (
             "0098.jpg",
-            Moment::Numbered(98),
+            FrameChoice::Numbered(98),
             "F001",
             &[Unknown, Present(Some(3.0))],
             None,
         ),
         (
             "100.jpg",
-            Moment::Numbered(100),
+            FrameChoice::Numbered(100),
             "F001",
             &[Present(None), Absent],
             None,
@@ -304,35 +316,35 @@ fn mmi_follows_the_phases() {
     let expected: [Summary; 5] = [
         (
             "S007-001.avi",
-            Moment::Frame(0),
+            FrameChoice::Frame(0),
             "7",
             &[Absent],
             Some(Expression::Neutral),
         ),
         (
             "S007-001.avi",
-            Moment::Frame(1),
+            FrameChoice::Frame(1),
             "7",
             &[Present(None)],
             None,
         ),
         (
             "S007-001.avi",
-            Moment::Frame(2),
+            FrameChoice::Frame(2),
             "7",
             &[Present(None)],
             Some(Expression::Happy),
         ),
         (
             "S007-001.avi",
-            Moment::Frame(3),
+            FrameChoice::Frame(3),
             "7",
             &[Absent],
             Some(Expression::Neutral),
         ),
         (
             "S008-001.avi",
-            Moment::Middle,
+            FrameChoice::Middle,
             "S008",
             &[Unknown],
             Some(Expression::Surprise),

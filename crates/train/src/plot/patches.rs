@@ -1,6 +1,6 @@
 //! Patch importance on the reference face (the JPML paper's figure 2).
 
-use facstream_core::jpml::{Measures, Model};
+use facstream_core::jpml::{Model, Target};
 use facstream_core::shape::{Rect, outlines};
 use glam::Vec2;
 use svg::node::element::Circle;
@@ -12,17 +12,17 @@ pub fn patch_importance(model: &Model) -> String {
     let Model {
         layout,
         scorer,
-        meaning,
+        spec,
         ..
     } = model;
-    let named = meaning
+    let named = spec
         .scores
         .iter()
         .enumerate()
-        .filter_map(|(output, score)| match score.measures {
-            Measures::Au(au) => Some((output, format!("{au} {}", au.name().unwrap_or_default()))),
-            Measures::Expression(expression) => Some((output, expression.to_string())),
-            Measures::Asymmetry(_) => None,
+        .filter_map(|(output, score)| match score.target {
+            Target::Au(au) => Some((output, format!("{au} {}", au.name().unwrap_or_default()))),
+            Target::Expression(expression) => Some((output, expression.to_string())),
+            Target::Asymmetry(_) => None,
         });
     let outputs: Vec<(usize, String)> = named.collect();
     let size = Vec2::new(220.0, 250.0);

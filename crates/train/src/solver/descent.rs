@@ -16,7 +16,7 @@ use super::features::UNIT;
 use super::kernel::GROUP;
 use super::loss::{Anchor, Risk};
 use super::step::{Penalty, Step};
-use super::{Classifiers, Output, Settings};
+use super::{Classifiers, FitOptions, Output};
 
 /// The steps over which progress is judged.
 const WINDOW: usize = 5;
@@ -74,7 +74,7 @@ pub(super) struct Descent<'a> {
 
 impl<'a> Descent<'a> {
     /// Starts at the best constant score.
-    pub fn new(design: &Design, output: &'a Output, settings: &Settings) -> Self {
+    pub fn new(design: &Design, output: &'a Output, settings: &FitOptions) -> Self {
         let risk = Risk::new(settings.loss, output);
         let share = risk.positive_share();
         let clamped = share.clamp(LEAST_SHARE, 1.0 - LEAST_SHARE);

@@ -70,7 +70,7 @@ pub struct Output {
 
 /// What all outputs of a fit share.
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct FitOptions {
     pub loss: Loss,
     pub sparsity: Sparsity,
     pub coupling: Coupling,
@@ -80,7 +80,7 @@ pub struct Settings {
     pub max_passes: usize,
 }
 
-impl Default for Settings {
+impl Default for FitOptions {
     fn default() -> Self {
         Self {
             loss: Loss::Logistic,
@@ -133,7 +133,7 @@ impl Fit {
 pub fn fit(
     design: &Design,
     outputs: &[Output],
-    settings: &Settings,
+    settings: &FitOptions,
     start: Option<&Classifiers>,
     mut progress: impl FnMut(&Pass),
 ) -> Result<Fit> {
@@ -177,7 +177,7 @@ pub fn fit(
 pub fn strongest_alphas(
     design: &Design,
     outputs: &[Output],
-    settings: &Settings,
+    settings: &FitOptions,
 ) -> Result<Vec<f64>> {
     Ok(descent::strongest_alphas(
         design,
@@ -188,7 +188,7 @@ pub fn strongest_alphas(
 fn descents<'a>(
     design: &Design,
     outputs: &'a [Output],
-    settings: &Settings,
+    settings: &FitOptions,
 ) -> Result<Vec<Descent<'a>>> {
     let start = |(index, output): (usize, &'a Output)| {
         output

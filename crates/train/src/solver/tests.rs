@@ -54,7 +54,7 @@ impl Planted {
         }
     }
 
-    fn fit(&self, outputs: &[Output], settings: &Settings) -> Fit {
+    fn fit(&self, outputs: &[Output], settings: &FitOptions) -> Fit {
         let fit = fit(
             &Design::new(self.features.view()).unwrap(),
             outputs,
@@ -68,11 +68,11 @@ impl Planted {
     }
 }
 
-fn tight() -> Settings {
-    Settings {
+fn tight() -> FitOptions {
+    FitOptions {
         tolerance: 1e-8,
         max_passes: 3000,
-        ..Settings::default()
+        ..FitOptions::default()
     }
 }
 
@@ -211,7 +211,7 @@ fn planted_patches_are_recovered() {
     let mut planted = Planted::new(1500, 12, 4);
     let truth: [&[usize]; 3] = [&[2], &[0, 7], &[3, 4, 11]];
     let outputs = truth.map(|groups| planted.output(groups, 0.012));
-    let fit = planted.fit(&outputs, &Settings::default());
+    let fit = planted.fit(&outputs, &FitOptions::default());
     for (output, groups) in truth.iter().enumerate() {
         assert_eq!(&used_groups(&fit.classifiers, output), groups);
     }
@@ -235,9 +235,9 @@ fn a_correlated_au_helps_one_with_few_labels() {
             };
             let fit = planted.fit(
                 &outputs,
-                &Settings {
+                &FitOptions {
                     coupling,
-                    ..Settings::default()
+                    ..FitOptions::default()
                 },
             );
             let scores = fit.classifiers.scores(planted.features.view());
@@ -264,9 +264,9 @@ fn the_bits_do_not_depend_on_the_threads() {
             planted
                 .fit(
                     &outputs,
-                    &Settings {
+                    &FitOptions {
                         coupling: coupling(),
-                        ..Settings::default()
+                        ..FitOptions::default()
                     },
                 )
                 .classifiers
@@ -288,7 +288,7 @@ fn masks_hold_and_a_warm_start_resumes() {
     let again = fit(
         &design,
         &outputs,
-        &Settings::default(),
+        &FitOptions::default(),
         Some(&first.classifiers),
         |_| (),
     )
@@ -302,7 +302,7 @@ fn the_strongest_alpha_is_where_the_last_feature_goes() {
     let output = planted.output(&[2], 0.0);
     let design = Design::new(planted.features.view()).unwrap();
     for sparsity in [Sparsity::Patches, Sparsity::Values] {
-        let settings = Settings {
+        let settings = FitOptions {
             sparsity,
             ..tight()
         };
@@ -343,9 +343,9 @@ fn degenerate_problems_give_finite_scores() {
         };
         let fit = planted.fit(
             &outputs,
-            &Settings {
+            &FitOptions {
                 coupling: coupling(),
-                ..Settings::default()
+                ..FitOptions::default()
             },
         );
         let scores = fit.classifiers.scores(planted.features.view());

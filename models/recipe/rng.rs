@@ -9,9 +9,9 @@ use rand_pcg::Pcg64;
 use sha2::{Digest, Sha256};
 
 /// A random number generator with the draws that the recipe uses.
-pub struct Chance(pub Pcg64);
+pub struct SeededRng(pub Pcg64);
 
-impl Chance {
+impl SeededRng {
     /// The generator for sample `index` of the set called `purpose`.
     pub fn new(purpose: &str, index: usize) -> Self {
         Self(Pcg64::from_seed(

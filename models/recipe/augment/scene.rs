@@ -10,14 +10,14 @@ use rand::Rng;
 use super::canvas::{self, Canvas, ramp};
 use super::clutter::Clutter;
 use super::cover::cover;
-use crate::chance::Chance;
 use crate::fairface::{Portrait, renumbered};
+use crate::rng::SeededRng;
 
 /// A scene's side in face units; every crop of the tracker fits.
 const SIDE: f32 = 4.0;
 
 /// What scenes are made with.
-pub struct Studio {
+pub struct Augmenter {
     pub reference: Shape,
     pub clutter: Clutter,
 }
@@ -26,26 +26,26 @@ pub struct Studio {
 #[derive(Clone, Copy, Default)]
 pub struct Take {
     pub mirrored: bool,
-    pub covered: bool,
+    pub occluded: bool,
 }
 
-impl Studio {
+impl Augmenter {
     /// The scene, and the share of its inner landmarks that are hidden.
-    pub fn film(&self, portrait: &Portrait, take: Take, chance: &mut Chance) -> (Portrait, f32) {
-        let unit = if chance.happens(0.22) {
-            chance.scale(15.0, 26.0)
+    pub fn film(&self, portrait: &Portrait, take: Take, rng: &mut SeededRng) -> (Portrait, f32) {
+        let unit = if rng.happens(0.22) {
+            rng.scale(15.0, 26.0)
         } else {
-            chance.scale(26.0, 80.0)
+            rng.scale(26.0, 80.0)
         };
         let side = (SIDE * unit) as usize;
         let from_face = self.reference.similarity_to(&portrait.shape);
-        let (stretch, turn) = (chance.normal(0.025).exp(), chance.normal(0.1));
+        let (stretch, turn) = (rng.normal(0.025).exp(), rng.normal(0.1));
         let flip = if take.mirrored { -1.0 } else { 1.0 };
         let to_scene = Affine2::from_angle_translation(turn, side as f32 * Vec2::new(0.5, 0.47))
             * Affine2::from_scale(unit * Vec2::new(flip * stretch, 1.0 / stretch))
             * from_face.inverse();
         let mut canvas = canvas::cut(&portrait.image, to_scene.inverse(), side);
-        self.hide_edge(&mut canvas, portrait, to_scene.inverse(), chance);
+        self.hide_edge(&mut canvas, portrait, to_scene.inverse(), rng);
 
         let upright = portrait.pose.turned(-from_face.matrix2.x_axis.to_angle());
         let pose = Pose {
@@ -60,15 +60,15 @@ impl Studio {
         } else {
             moved
         };
-        let hidden = if take.covered {
-            cover(&mut canvas, &shape, &self.clutter, chance)
+        let hidden = if take.occluded {
+            cover(&mut canvas, &shape, &self.clutter, rng)
         } else {
             0.0
         };
-        relight(&mut canvas, chance);
+        relight(&mut canvas, rng);
         (
             Portrait {
-                image: record(canvas, unit / 40.0, chance),
+                image: record(canvas, unit / 40.0, rng),
                 shape,
                 pose,
             },
@@ -83,21 +83,21 @@ impl Studio {
         canvas: &mut Canvas,
         portrait: &Portrait,
         to_photo: Affine2,
-        chance: &mut Chance,
+        rng: &mut SeededRng,
     ) {
-        if chance.happens(0.25) {
+        if rng.happens(0.25) {
             return;
         }
-        let background = self.clutter.cut(canvas.nrows(), 1.0, chance);
+        let background = self.clutter.cut(canvas.nrows(), 1.0, rng);
         let half = Vec2::new(
             portrait.image.width() as f32,
             portrait.image.height() as f32,
         ) / 2.0;
         let face = portrait.shape.bounds();
-        let centre = face.centre() + Vec2::new(chance.normal(0.03), -0.1) * face.size();
-        let radii = face.size() * Vec2::new(chance.between(0.62, 0.95), chance.between(0.68, 1.0));
-        let (softness, beyond) = (chance.scale(0.02, 0.2), chance.between(0.0, 0.35));
-        let (grey, gain) = (chance.between(20.0, 220.0), chance.between(0.0, 1.0));
+        let centre = face.centre() + Vec2::new(rng.normal(0.03), -0.1) * face.size();
+        let radii = face.size() * Vec2::new(rng.between(0.62, 0.95), rng.between(0.68, 1.0));
+        let (softness, beyond) = (rng.scale(0.02, 0.2), rng.between(0.0, 0.35));
+        let (grey, gain) = (rng.between(20.0, 220.0), rng.between(0.0, 1.0));
         canvas::paint(canvas, |at, value| {
             let source = to_photo.transform_point2(at);
             let outside = (((source - centre) / radii).length() - 1.0)
@@ -109,16 +109,16 @@ impl Studio {
 }
 
 /// Light from one side, and sometimes a cast shadow.
-fn relight(canvas: &mut Canvas, chance: &mut Chance) {
+fn relight(canvas: &mut Canvas, rng: &mut SeededRng) {
     let side = canvas.nrows() as f32;
-    let slope = chance.offset(0.35 / side);
+    let slope = rng.offset(0.35 / side);
     let (normal, edge, softness) = (
-        chance.direction() / side,
-        chance.normal(0.12),
-        chance.scale(0.02, 0.2),
+        rng.direction() / side,
+        rng.normal(0.12),
+        rng.scale(0.02, 0.2),
     );
-    let shadow = if chance.happens(0.25) {
-        chance.between(0.1, 0.6)
+    let shadow = if rng.happens(0.25) {
+        rng.between(0.1, 0.6)
     } else {
         0.0
     };
@@ -130,45 +130,44 @@ fn relight(canvas: &mut Canvas, chance: &mut Chance) {
 }
 
 /// Focus, exposure, noise and compression. Blur grows with `scale`.
-pub fn record(mut canvas: Canvas, scale: f32, chance: &mut Chance) -> GrayImage {
-    match chance.below(10) {
+pub fn record(mut canvas: Canvas, scale: f32, rng: &mut SeededRng) -> GrayImage {
+    match rng.below(10) {
         // Most of FairFace is blurrier than what cameras give.
         0..4 => {
-            let soft = canvas::blurred(&canvas, Vec2::splat(chance.between(0.6, 1.5)));
-            let gain = chance.between(0.4, 2.0);
+            let soft = canvas::blurred(&canvas, Vec2::splat(rng.between(0.6, 1.5)));
+            let gain = rng.between(0.4, 2.0);
             canvas.zip_mut_with(&soft, |value, soft| *value += gain * (*value - soft));
         }
         4..6 => {
             canvas = canvas::blurred(
                 &canvas,
-                Vec2::new(chance.scale(0.4, 1.6), chance.scale(0.4, 1.3)) * scale,
+                Vec2::new(rng.scale(0.4, 1.6), rng.scale(0.4, 1.3)) * scale,
             )
         }
         _ => {}
     }
-    let gamma = chance.normal(0.25).exp();
-    let gain = if chance.happens(0.15) {
-        chance.scale(0.12, 0.6)
+    let gamma = rng.normal(0.25).exp();
+    let gain = if rng.happens(0.15) {
+        rng.scale(0.12, 0.6)
     } else {
-        chance.between(0.7, 1.2)
+        rng.between(0.7, 1.2)
     };
-    let black = chance.between(0.0, 25.0);
+    let black = rng.between(0.0, 25.0);
     let response: Vec<f32> = (0..=1024)
         .map(|step| black + 255.0 * gain * (step as f32 / 1024.0).powf(gamma))
         .collect();
-    let noise = if chance.happens(0.5) {
-        chance.scale(0.7, 7.0) * gain.sqrt()
+    let noise = if rng.happens(0.5) {
+        rng.scale(0.7, 7.0) * gain.sqrt()
     } else {
         0.0
     };
-    canvas
-        .mapv_inplace(|value| response[((value * 4.0) as usize).min(1024)] + noise * grain(chance));
+    canvas.mapv_inplace(|value| response[((value * 4.0) as usize).min(1024)] + noise * grain(rng));
     let image = canvas::to_image(&canvas);
-    if chance.happens(0.75) {
+    if rng.happens(0.75) {
         return image;
     }
     let mut jpeg = Vec::new();
-    JpegEncoder::new_with_quality(&mut jpeg, chance.between(25.0, 85.0) as u8)
+    JpegEncoder::new_with_quality(&mut jpeg, rng.between(25.0, 85.0) as u8)
         .encode_image(&image)
         .expect("memory takes any JPEG");
     image::load_from_memory(&jpeg)
@@ -177,9 +176,8 @@ pub fn record(mut canvas: Canvas, scale: f32, chance: &mut Chance) -> GrayImage 
 }
 
 /// Noise of unit deviation. The sum of four bytes is near enough to Gaussian, and far cheaper.
-pub fn grain(chance: &mut Chance) -> f32 {
-    (chance
-        .0
+pub fn grain(rng: &mut SeededRng) -> f32 {
+    (rng.0
         .next_u32()
         .to_le_bytes()
         .map(u32::from)

@@ -5,7 +5,7 @@ use glam::Vec2;
 
 use super::canvas::{self, Canvas, nearest_on_segment, ramp};
 use super::clutter::Clutter;
-use crate::chance::Chance;
+use crate::rng::SeededRng;
 
 /// A rounded rod: a finger joint, a palm or an arm.
 struct Limb {
@@ -15,43 +15,43 @@ struct Limb {
 }
 
 /// Covers part of the face, and returns the share of its inner landmarks that are hidden.
-pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, chance: &mut Chance) -> f32 {
+pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, rng: &mut SeededRng) -> f32 {
     let unit = shape.eye_distance();
-    let direction = if chance.happens(0.6) {
-        Vec2::NEG_Y.rotate(Vec2::from_angle(chance.normal(1.1)))
+    let direction = if rng.happens(0.6) {
+        Vec2::NEG_Y.rotate(Vec2::from_angle(rng.normal(1.1)))
     } else {
-        chance.direction()
+        rng.direction()
     };
-    let centre = shape[*chance.pick(&[27, 30, 33, 37, 44, 51, 57, 57, 62, 62])]
-        + chance.offset(0.3 * unit)
-        - direction * chance.between(0.0, 0.9) * unit;
-    let is_hand = chance.happens(0.75);
+    let centre = shape[*rng.pick(&[27, 30, 33, 37, 44, 51, 57, 57, 62, 62])]
+        + rng.offset(0.3 * unit)
+        - direction * rng.between(0.0, 0.9) * unit;
+    let is_hand = rng.happens(0.75);
     let limbs = if is_hand {
-        hand(centre, direction, unit * chance.between(0.9, 1.35), chance)
+        hand(centre, direction, unit * rng.between(0.9, 1.35), rng)
     } else {
         vec![Limb {
             from: centre,
-            to: centre - direction * unit * chance.between(0.3, 3.0),
-            radius: unit * chance.between(0.3, 1.0),
+            to: centre - direction * unit * rng.between(0.3, 3.0),
+            radius: unit * rng.between(0.3, 1.0),
         }]
     };
-    let cheek = shape[29].midpoint(shape[*chance.pick(&[3, 13])]);
+    let cheek = shape[29].midpoint(shape[*rng.pick(&[3, 13])]);
     let skin = canvas
         .get((cheek.y as usize, cheek.x as usize))
         .map_or(128.0, |skin| skin.max(30.0))
-        * chance.scale(0.75, 1.35);
-    let texture = clutter.cut(canvas.nrows(), 1.0, chance);
+        * rng.scale(0.75, 1.35);
+    let texture = clutter.cut(canvas.nrows(), 1.0, rng);
     let texture_gain = if is_hand {
-        chance.between(0.0, 0.15)
+        rng.between(0.0, 0.15)
     } else {
-        chance.between(0.1, 1.0)
+        rng.between(0.1, 1.0)
     };
     let (light, roundness, softness) = (
-        chance.offset(0.15),
-        chance.between(0.1, 0.75),
-        chance.scale(0.012, 0.07) * unit,
+        rng.offset(0.15),
+        rng.between(0.1, 0.75),
+        rng.scale(0.012, 0.07) * unit,
     );
-    let (shadow, shadow_width) = (chance.between(0.0, 0.65), chance.between(0.05, 0.25) * unit);
+    let (shadow, shadow_width) = (rng.between(0.0, 0.65), rng.between(0.05, 0.25) * unit);
     canvas::paint(canvas, |at, value| {
         if at.distance_squared(shape[30]) > (2.0 * unit).powi(2) {
             return;
@@ -81,8 +81,8 @@ fn nearest_limb(limbs: &[Limb], at: Vec2) -> (f32, Vec2) {
         .expect("a cover has limbs")
 }
 
-fn hand(knuckles: Vec2, direction: Vec2, size: f32, chance: &mut Chance) -> Vec<Limb> {
-    let across = direction.perp() * size * *chance.pick(&[-1.0, 1.0]);
+fn hand(knuckles: Vec2, direction: Vec2, size: f32, rng: &mut SeededRng) -> Vec<Limb> {
+    let across = direction.perp() * size * *rng.pick(&[-1.0, 1.0]);
     let along = direction * size;
     let mut limbs = vec![
         Limb {
@@ -97,19 +97,19 @@ fn hand(knuckles: Vec2, direction: Vec2, size: f32, chance: &mut Chance) -> Vec<
         },
         Limb {
             from: knuckles - 0.9 * along + 0.4 * across,
-            to: knuckles - 0.2 * along + chance.between(0.6, 1.2) * across,
+            to: knuckles - 0.2 * along + rng.between(0.6, 1.2) * across,
             radius: 0.16 * size,
         },
     ];
     let (spread, curl, bend) = (
-        chance.between(0.0, 1.0).powi(2) * 0.25,
-        chance.between(0.3, 1.1),
-        chance.normal(0.25),
+        rng.between(0.0, 1.0).powi(2) * 0.25,
+        rng.between(0.3, 1.1),
+        rng.normal(0.25),
     );
     for (place, length) in [(-1.5, 0.95), (-0.5, 1.2), (0.5, 1.3), (1.5, 1.15)] {
         let root = knuckles + 0.28 * place * across - 0.1 * along;
         let bone = (along + spread * place * across) * length * curl / 2.0;
-        let tip = root + bone + bone.rotate(Vec2::from_angle(bend + chance.normal(0.08)));
+        let tip = root + bone + bone.rotate(Vec2::from_angle(bend + rng.normal(0.08)));
         limbs.push(Limb {
             from: root,
             to: root + bone,

@@ -1,19 +1,19 @@
 //! Trains the first stage of face search, mining harder and harder windows from decoys.
 
 use facstream_core::face::detector;
-use facstream_core::face::detector::{FILTERS, Filters, Proposer, Sieve, WINDOW};
+use facstream_core::face::detector::{FILTERS, FaceDetector, Filters, Sieve, WINDOW};
 use facstream_core::shape::Rect;
 use glam::{Affine2, Vec2};
 use ndarray::{Array1, Array2, ArrayView1};
 use rayon::prelude::*;
 
 use super::decoys::{self, decoy};
-use crate::cast::Cast;
-use crate::chance::Chance;
-use crate::perceptron::{self, Plan};
+use crate::augment::canvas::picture;
+use crate::augment::scene::{Augmenter, Take};
+use crate::face_pool::FacePool;
+use crate::mlp::{self, Plan};
 use crate::ridge::{Ridge, rows};
-use crate::studio::canvas::picture;
-use crate::studio::scene::{Studio, Take};
+use crate::rng::SeededRng;
 
 type Window = [u8; WINDOW];
 
@@ -26,30 +26,30 @@ const HEADROOM: f32 = 1.3;
 /// Faces turned further than this many degrees belong to a side filter.
 const FRONTAL: f32 = 14.0;
 
-pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
+pub fn train(augmenter: &Augmenter, pool: &FacePool) -> FaceDetector {
     let (faces, misplaced): (Vec<_>, Vec<_>) = (0..SCENES)
         .into_par_iter()
-        .map(|index| windows_on_face(studio, cast, index))
+        .map(|index| windows_on_face(augmenter, pool, index))
         .unzip();
     let faces: Vec<(usize, Window)> = faces.concat();
     let mine = |purpose: &str,
                 count: usize,
                 filters: &Filters,
-                keep: &(dyn Fn(&Window, &mut Chance) -> bool + Sync)| {
+                keep: &(dyn Fn(&Window, &mut SeededRng) -> bool + Sync)| {
         let found: Vec<Vec<Window>> = (0..count)
             .into_par_iter()
             .map(|index| {
-                let chance = &mut Chance::new(purpose, index);
-                let (image, mut found) = (decoy(studio, cast, chance), Vec::new());
+                let rng = &mut SeededRng::new(purpose, index);
+                let (image, mut found) = (decoy(augmenter, pool, rng), Vec::new());
                 let picture = picture(&image);
                 for _ in 0..3 {
                     filters.scan(
                         &picture,
-                        decoys::basis(chance),
+                        decoys::basis(rng),
                         Rect::of_size(picture.size()),
                         Sieve::Coarse,
                         |_, window| {
-                            found.extend(keep(window, chance).then_some(*window));
+                            found.extend(keep(window, rng).then_some(*window));
                         },
                     );
                 }
@@ -67,22 +67,20 @@ pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
         weights: vec![[0; FILTERS]; WINDOW],
         thresholds: [[0; FILTERS]; 2],
     };
-    let mut others = mine("any", 1500, &open, &|_, chance| chance.happens(0.002));
+    let mut others = mine("any", 1500, &open, &|_, rng| rng.happens(0.002));
     let first_filters = fit_filters(&faces, &others);
-    others.extend(mine("first filters", 1500, &first_filters, &|_, chance| {
-        chance.happens(0.15)
+    others.extend(mine("first filters", 1500, &first_filters, &|_, rng| {
+        rng.happens(0.15)
     }));
     let filters = fit_filters(&faces, &others);
 
     others.extend(misplaced);
-    others.extend(mine("filters", 3000, &filters, &|_, chance| {
-        chance.happens(0.12)
-    }));
+    others.extend(mine("filters", 3000, &filters, &|_, rng| rng.happens(0.12)));
     let first_judge = fit_judge(&faces, &others, 4);
     others.extend(mine("first judge", 10_000, &filters, &|window, _| {
         first_judge.apply(window)[0] > -3.0
     }));
-    Proposer {
+    FaceDetector {
         judge: fit_judge(&faces, &others, 14),
         filters,
     }
@@ -90,23 +88,27 @@ pub fn train(studio: &Studio, cast: &Cast) -> Proposer {
 
 /// Windows as far off a face as a scan's nearest one can be, each with its filter; and one window
 /// that is much too small for the face.
-fn windows_on_face(studio: &Studio, cast: &Cast, index: usize) -> (Vec<(usize, Window)>, Window) {
-    let chance = &mut Chance::new("proposer", index);
+fn windows_on_face(
+    augmenter: &Augmenter,
+    pool: &FacePool,
+    index: usize,
+) -> (Vec<(usize, Window)>, Window) {
+    let rng = &mut SeededRng::new("proposer", index);
     let take = Take {
-        mirrored: chance.happens(0.5),
-        covered: false,
+        mirrored: rng.happens(0.5),
+        occluded: false,
     };
-    let (scene, _) = studio.film(&cast.portrait(chance), take, chance);
+    let (scene, _) = augmenter.film(&pool.portrait(rng), take, rng);
     let (picture, placement) = (
         picture(&scene.image),
-        studio.reference.similarity_to(&scene.shape),
+        augmenter.reference.similarity_to(&scene.shape),
     );
     let filter = usize::from(scene.pose.yaw > -FRONTAL) + usize::from(scene.pose.yaw > FRONTAL);
     let mut window = |scale: [f32; 2], shift: f32| {
-        let shift = Vec2::new(chance.between(-shift, shift), chance.between(-shift, shift));
+        let shift = Vec2::new(rng.between(-shift, shift), rng.between(-shift, shift));
         let error = Affine2::from_scale_angle_translation(
-            Vec2::splat(chance.scale(scale[0], scale[1])),
-            chance.normal(0.17),
+            Vec2::splat(rng.scale(scale[0], scale[1])),
+            rng.normal(0.17),
             shift,
         );
         detector::window(&picture, placement * error)
@@ -177,9 +179,9 @@ fn fit_judge(
     faces: &[(usize, Window)],
     others: &[Window],
     epochs: usize,
-) -> facstream_core::linear::Perceptron {
+) -> facstream_core::linear::Mlp {
     let (features, labels) = labelled(faces.iter().map(|face| &face.1), others);
-    perceptron::train(
+    mlp::train(
         features.view(),
         labels.view(),
         &Plan {

@@ -1,10 +1,10 @@
-//! Trains the inspection of a fit: its verdict, the head pose and the identity projection.
+//! Trains the validation of a fit: its verdict, the head pose and the identity projection.
 
 use facstream_core::face::align::Aligner;
-use facstream_core::face::detector::{Proposer, Sieve};
-use facstream_core::face::validator::Inspector;
+use facstream_core::face::detector::{FaceDetector, Sieve};
+use facstream_core::face::validator::FitValidator;
 use facstream_core::features::Layout;
-use facstream_core::linear::Perceptron;
+use facstream_core::linear::Mlp;
 use facstream_core::shape::Rect;
 use glam::Affine2;
 use rayon::prelude::*;
@@ -12,12 +12,12 @@ use rayon::prelude::*;
 use super::aligner::{error, layout};
 use super::decoys::{self, decoy};
 use super::identity;
-use crate::cast::Cast;
-use crate::chance::Chance;
-use crate::perceptron::{self, Plan};
+use crate::augment::canvas::picture;
+use crate::augment::scene::{Augmenter, Take};
+use crate::face_pool::FacePool;
+use crate::mlp::{self, Plan};
 use crate::ridge::{Ridge, rows};
-use crate::studio::canvas::picture;
-use crate::studio::scene::{Studio, Take};
+use crate::rng::SeededRng;
 
 const SCENES: usize = 110_000;
 const LANDMARKS: [usize; 25] = [
@@ -29,7 +29,7 @@ const ON_FACE: f32 = 0.09;
 const LOST: f32 = 0.18;
 /// A face with this share of its inner landmarks hidden is clear, and one with this share is covered.
 const CLEAR: f32 = 0.03;
-const COVERED: f32 = 0.16;
+const OCCLUDED: f32 = 0.16;
 
 struct Sample {
     features: Vec<u8>,
@@ -38,22 +38,27 @@ struct Sample {
     pose: Option<[f32; 3]>,
 }
 
-pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, proposer: &Proposer) -> Inspector {
-    let layout = layout(&studio.reference, 28.0, &LANDMARKS);
+pub fn train(
+    augmenter: &Augmenter,
+    pool: &FacePool,
+    aligner: &Aligner,
+    detector: &FaceDetector,
+) -> FitValidator {
+    let layout = layout(&augmenter.reference, 28.0, &LANDMARKS);
     let mut samples: Vec<Sample> = (0..SCENES)
         .into_par_iter()
-        .map(|index| fit_on_face(studio, cast, aligner, &layout, index))
+        .map(|index| fit_on_face(augmenter, pool, aligner, &layout, index))
         .collect();
     let on_decoys =
         |purpose: &str, count: usize, keep: &(dyn Fn(&[u8]) -> bool + Sync)| -> Vec<Sample> {
             let fits = (0..count).into_par_iter().flat_map_iter(|index| {
-                let chance = &mut Chance::new(purpose, index);
+                let rng = &mut SeededRng::new(purpose, index);
                 fits_on_decoy(
-                    &decoy(studio, cast, chance),
+                    &decoy(augmenter, pool, rng),
                     aligner,
-                    proposer,
+                    detector,
                     &layout,
-                    chance,
+                    rng,
                 )
             });
             fits.filter(|features| keep(features))
@@ -86,34 +91,34 @@ pub fn train(studio: &Studio, cast: &Cast, aligner: &Aligner, proposer: &Propose
         0.1,
     )
     .quantised();
-    Inspector {
+    FitValidator {
         verdict: fit_verdict(&samples, 6),
         pose,
-        identity: identity::train(studio, cast, aligner, &layout),
+        identity: identity::train(augmenter, pool, aligner, &layout),
         layout,
     }
 }
 
 fn fit_on_face(
-    studio: &Studio,
-    cast: &Cast,
+    augmenter: &Augmenter,
+    pool: &FacePool,
     aligner: &Aligner,
     layout: &Layout,
     index: usize,
 ) -> Sample {
-    let chance = &mut Chance::new("inspector", index);
+    let rng = &mut SeededRng::new("inspector", index);
     let take = Take {
-        mirrored: chance.happens(0.5),
-        covered: chance.happens(0.3),
+        mirrored: rng.happens(0.5),
+        occluded: rng.happens(0.3),
     };
-    let (scene, hidden) = studio.film(&cast.portrait(chance), take, chance);
+    let (scene, hidden) = augmenter.film(&pool.portrait(rng), take, rng);
     let picture = picture(&scene.image);
-    let size = *chance.pick(&[0.4, 0.4, 1.0, 4.0]);
+    let size = *rng.pick(&[0.4, 0.4, 1.0, 4.0]);
     let shape = aligner.fit(
         &picture,
-        aligner.placement(&scene.shape) * chance.misplacement(size),
+        aligner.placement(&scene.shape) * rng.misplacement(size),
     );
-    let error = error(&studio.reference, &shape, &scene.shape);
+    let error = error(&augmenter.reference, &shape, &scene.shape);
     let label = |yes: bool, no: bool| {
         if yes {
             1.0
@@ -133,7 +138,7 @@ fn fit_on_face(
                 error < ON_FACE && hidden < 0.6,
                 error > LOST || hidden > 0.85,
             ),
-            label(hidden >= COVERED, hidden <= CLEAR && error < LOST),
+            label(hidden >= OCCLUDED, hidden <= CLEAR && error < LOST),
         ],
         pose: (error < ON_FACE && hidden == 0.0).then_some([pose.yaw, pose.pitch, pose.roll]),
     }
@@ -143,14 +148,14 @@ fn fit_on_face(
 fn fits_on_decoy(
     image: &image::GrayImage,
     aligner: &Aligner,
-    proposer: &Proposer,
+    detector: &FaceDetector,
     layout: &Layout,
-    chance: &mut Chance,
+    rng: &mut SeededRng,
 ) -> Vec<Vec<u8>> {
     let picture = picture(image);
     let mut start = || {
-        let (basis, mut proposals) = (decoys::basis(chance), Vec::new());
-        proposer.propose(
+        let (basis, mut proposals) = (decoys::basis(rng), Vec::new());
+        detector.propose(
             &picture,
             basis,
             Rect::of_size(picture.size()),
@@ -175,12 +180,12 @@ fn fits_on_decoy(
         .collect()
 }
 
-fn fit_verdict(samples: &[Sample], epochs: usize) -> Perceptron {
+fn fit_verdict(samples: &[Sample], epochs: usize) -> Mlp {
     let (features, verdicts) = (
         rows(samples, |sample| sample.features.clone()),
         rows(samples, |sample| sample.verdict.to_vec()),
     );
-    perceptron::train(
+    mlp::train(
         features.view(),
         verdicts.view(),
         &Plan {

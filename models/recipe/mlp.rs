@@ -1,13 +1,13 @@
 //! Trains a perceptron with one hidden layer, by Adam (Kingma and Ba, 2015) on the logistic loss.
 
-use facstream_core::linear::{Linear, Perceptron, sigmoid};
+use facstream_core::linear::{Linear, Mlp, sigmoid};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2, Axis, Zip};
 use rand::seq::SliceRandom;
 
-use crate::chance::Chance;
 use crate::ridge::{as_faer, mean};
+use crate::rng::SeededRng;
 
 const BATCH: usize = 256;
 /// Brings byte features to about unit variance.
@@ -30,8 +30,8 @@ struct Parameter {
 }
 
 impl Parameter {
-    fn new(shape: (usize, usize), deviation: f32, chance: &mut Chance) -> Self {
-        let value = Array2::from_shape_simple_fn(shape, || chance.normal(deviation));
+    fn new(shape: (usize, usize), deviation: f32, rng: &mut SeededRng) -> Self {
+        let value = Array2::from_shape_simple_fn(shape, || rng.normal(deviation));
         Self {
             value,
             momentum: Array2::zeros(shape),
@@ -65,23 +65,19 @@ fn product(left: MatRef<f32>, right: MatRef<f32>) -> Array2<f32> {
 }
 
 /// Fits `targets`, which are probabilities, or NaN where unknown.
-pub fn train(features: ArrayView2<u8>, targets: ArrayView2<f32>, plan: &Plan) -> Perceptron {
-    let chance = &mut Chance::new("perceptron", 0);
+pub fn train(features: ArrayView2<u8>, targets: ArrayView2<f32>, plan: &Plan) -> Mlp {
+    let rng = &mut SeededRng::new("perceptron", 0);
     let (inputs, outputs) = (features.ncols(), targets.ncols());
     let centre = mean(features);
-    let mut first = Parameter::new((plan.hidden, inputs), (inputs as f32).powf(-0.5), chance);
-    let mut second = Parameter::new(
-        (outputs, plan.hidden),
-        (plan.hidden as f32).powf(-0.5),
-        chance,
-    );
+    let mut first = Parameter::new((plan.hidden, inputs), (inputs as f32).powf(-0.5), rng);
+    let mut second = Parameter::new((outputs, plan.hidden), (plan.hidden as f32).powf(-0.5), rng);
     let [mut first_bias, mut second_bias] =
-        [plan.hidden, outputs].map(|width| Parameter::new((1, width), 0.0, chance));
+        [plan.hidden, outputs].map(|width| Parameter::new((1, width), 0.0, rng));
     let mut order: Vec<usize> = (0..features.nrows()).collect();
     let batches = order.len() / BATCH;
     let mut input = Array2::<f32>::zeros((BATCH, inputs));
     for epoch in 0..plan.epochs {
-        order.shuffle(&mut chance.0);
+        order.shuffle(&mut rng.0);
         for (index, batch) in order.chunks_exact(BATCH).enumerate() {
             for (row, &sample) in input.outer_iter_mut().zip(batch) {
                 Zip::from(row)
@@ -95,7 +91,7 @@ pub fn train(features: ArrayView2<u8>, targets: ArrayView2<f32>, plan: &Plan) ->
                 product(as_faer(&input), as_faer(&first.value).transpose()) + &first_bias.value;
             let kept = 1.0 / (1.0 - plan.dropout);
             hidden.mapv_inplace(|unit| {
-                if chance.happens(plan.dropout) {
+                if rng.happens(plan.dropout) {
                     0.0
                 } else {
                     unit.max(0.0) * kept
@@ -136,7 +132,7 @@ pub fn train(features: ArrayView2<u8>, targets: ArrayView2<f32>, plan: &Plan) ->
     }
     let weights = first.value * INPUT_SCALE;
     let biases = &first_bias.value.row(0) - &weights.dot(&centre);
-    Perceptron {
+    Mlp {
         hidden: Linear::quantise(weights.view(), biases.view(), centre.view()),
         outputs: second
             .value

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use facstream_core::face::pose::Pose;
 
 use crate::acting::Act;
-use crate::chance::Chance;
 use crate::fairface::{Photo, Portrait};
 use crate::puppet::{Puppet, Rig};
+use crate::rng::SeededRng;
 use crate::teacher;
 
-pub struct Cast<'a> {
+pub struct FacePool<'a> {
     pub photos: &'a [Photo],
     /// Those that can be driven as puppets.
     pub blanks: Vec<&'a Photo>,
@@ -28,15 +28,15 @@ pub fn blanks(photos: &[Photo]) -> Vec<&Photo> {
 }
 
 /// A small turn of a puppet's head.
-pub fn glance(chance: &mut Chance) -> Pose {
+pub fn glance(rng: &mut SeededRng) -> Pose {
     Pose {
-        yaw: chance.normal(6.0),
-        pitch: chance.normal(6.0),
+        yaw: rng.normal(6.0),
+        pitch: rng.normal(6.0),
         roll: 0.0,
     }
 }
 
-impl<'a> Cast<'a> {
+impl<'a> FacePool<'a> {
     pub fn new(photos: &'a [Photo], rig: &'a Rig) -> Self {
         let is_extreme = |photo: &&Photo| {
             let levels = teacher::levels(photo);
@@ -50,25 +50,25 @@ impl<'a> Cast<'a> {
         }
     }
 
-    pub fn puppet(&self, chance: &mut Chance) -> Puppet<'a> {
-        let photo: &Photo = self.blanks[chance.below(self.blanks.len())];
-        Puppet::new(self.rig, photo, chance)
+    pub fn puppet(&self, rng: &mut SeededRng) -> Puppet<'a> {
+        let photo: &Photo = self.blanks[rng.below(self.blanks.len())];
+        Puppet::new(self.rig, photo, rng)
     }
 
     /// A face for the tracker to learn from. Puppets and extremes come from few photos, so more of
     /// them would teach it those photos' label noise.
-    pub fn portrait(&self, chance: &mut Chance) -> Cow<'a, Portrait> {
-        if chance.happens(0.08) {
-            let mut act = Act::random(chance);
-            if chance.happens(0.3) {
-                act.levels[27] = chance.between(0.5, 5.0);
+    pub fn portrait(&self, rng: &mut SeededRng) -> Cow<'a, Portrait> {
+        if rng.happens(0.08) {
+            let mut act = Act::random(rng);
+            if rng.happens(0.3) {
+                act.levels[27] = rng.between(0.5, 5.0);
             }
-            return Cow::Owned(self.puppet(chance).perform(&act, glance(chance)).0);
+            return Cow::Owned(self.puppet(rng).perform(&act, glance(rng)).0);
         }
-        let photo = if chance.happens(0.09) {
-            *chance.pick(&self.extremes)
+        let photo = if rng.happens(0.09) {
+            *rng.pick(&self.extremes)
         } else {
-            chance.pick(self.photos)
+            rng.pick(self.photos)
         };
         Cow::Borrowed(&photo.portrait)
     }

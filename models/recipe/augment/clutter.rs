@@ -8,7 +8,7 @@ use image::GrayImage;
 use rayon::prelude::*;
 
 use super::canvas::{self, Canvas, nearest_on_segment, ramp};
-use crate::chance::Chance;
+use crate::rng::SeededRng;
 
 const DRAWN: usize = 160;
 const DRAWN_SIDE: usize = 448;
@@ -37,27 +37,27 @@ impl Clutter {
             wallpapers: paths.par_iter().map(open).collect::<Result<_>>()?,
             drawn: (0..DRAWN)
                 .into_par_iter()
-                .map(|index| heap(&mut Chance::new("heap", index)))
+                .map(|index| heap(&mut SeededRng::new("heap", index)))
                 .collect(),
         })
     }
 
     /// A square from any of the pictures, at any angle, in which one pixel spans about `zoom` of theirs.
-    pub fn cut(&self, side: usize, zoom: f32, chance: &mut Chance) -> Canvas {
-        let images = if chance.happens(0.5) {
+    pub fn cut(&self, side: usize, zoom: f32, rng: &mut SeededRng) -> Canvas {
+        let images = if rng.happens(0.5) {
             &self.wallpapers
         } else {
             &self.drawn
         };
-        let image = chance.pick(images);
+        let image = rng.pick(images);
         let size = Vec2::new(image.width() as f32, image.height() as f32);
-        let zoom = (zoom * chance.scale(0.5, 2.0)).min(size.min_element() / side as f32);
+        let zoom = (zoom * rng.scale(0.5, 2.0)).min(size.min_element() / side as f32);
         let margin = zoom * side as f32 / 2.0;
         let centre = Vec2::new(
-            chance.between(margin, size.x - margin),
-            chance.between(margin, size.y - margin),
+            rng.between(margin, size.x - margin),
+            rng.between(margin, size.y - margin),
         );
-        let angle = chance.below(4) as f32 * std::f32::consts::FRAC_PI_2 + chance.normal(0.3);
+        let angle = rng.below(4) as f32 * std::f32::consts::FRAC_PI_2 + rng.normal(0.3);
         let to_image = Affine2::from_scale_angle_translation(Vec2::splat(zoom), angle, centre)
             * Affine2::from_translation(Vec2::splat(-(side as f32) / 2.0));
         canvas::cut(image, to_image, side)
@@ -66,27 +66,24 @@ impl Clutter {
 
 /// Shaded discs, boxes, strokes and rings that hide each other, with the size law of natural scenes.
 /// Some heaps are mirrored about their middle, since symmetry alone must not pass for a face.
-fn heap(chance: &mut Chance) -> GrayImage {
+fn heap(rng: &mut SeededRng) -> GrayImage {
     let side = DRAWN_SIDE as f32;
     let mut canvas = Canvas::from_elem((DRAWN_SIDE, DRAWN_SIDE), 128.0);
-    let (askew, contrast) = (chance.between(0.0, 1.0).powi(2), chance.between(20.0, 70.0));
-    let mut sizes: Vec<f32> = (0..chance.scale(150.0, 2500.0) as usize)
-        .map(|_| 3.0 / chance.between(0.02, 1.0))
+    let (askew, contrast) = (rng.between(0.0, 1.0).powi(2), rng.between(20.0, 70.0));
+    let mut sizes: Vec<f32> = (0..rng.scale(150.0, 2500.0) as usize)
+        .map(|_| 3.0 / rng.between(0.02, 1.0))
         .collect();
     sizes.sort_by(|one, other| other.total_cmp(one));
     for size in sizes {
-        let centre = Vec2::new(chance.between(0.0, side), chance.between(0.0, side));
+        let centre = Vec2::new(rng.between(0.0, side), rng.between(0.0, side));
         let axis = Vec2::from_angle(
-            chance.normal(3.0 * askew) + chance.below(2) as f32 * std::f32::consts::FRAC_PI_2,
+            rng.normal(3.0 * askew) + rng.below(2) as f32 * std::f32::consts::FRAC_PI_2,
         );
-        let half = Vec2::new(
-            size * chance.scale(1.0, 2.5),
-            size * chance.scale(0.15, 1.0),
-        );
-        let (kind, softness) = (chance.below(4), chance.scale(0.6, 1.0 + size / 4.0));
+        let half = Vec2::new(size * rng.scale(1.0, 2.5), size * rng.scale(0.15, 1.0));
+        let (kind, softness) = (rng.below(4), rng.scale(0.6, 1.0 + size / 4.0));
         let (grey, slope) = (
-            128.0 + chance.normal(contrast),
-            chance.offset(0.4 * contrast / size),
+            128.0 + rng.normal(contrast),
+            rng.offset(0.4 * contrast / size),
         );
         canvas::paint_near(
             &mut canvas,
@@ -109,8 +106,8 @@ fn heap(chance: &mut Chance) -> GrayImage {
             },
         );
     }
-    if chance.happens(0.4) {
-        let period = 2 * (20 + chance.below(50));
+    if rng.happens(0.4) {
+        let period = 2 * (20 + rng.below(50));
         canvas = Canvas::from_shape_fn(canvas.dim(), |(y, x)| {
             canvas[[
                 y,
