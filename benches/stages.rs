@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use facstream::video::{ReadOptions, Recording};
+use facstream_core::engine::Interpreter;
 use facstream_core::face::model::FaceModel;
 use facstream_core::face::search::{Effort, Search};
 use facstream_core::face::select::Selection;
 use facstream_core::image::Frame;
 use facstream_core::jpml::StoredModel;
 use facstream_core::measure::{FrameRecord, measure_still};
+use facstream_core::schema::Schema;
 use facstream_core::shape::Rect;
+use facstream_core::temporal::Refiner;
 use facstream_core::temporal::baseline::Baseline;
-use facstream_core::temporal::{Interpreter, Refiner};
 use facstream_store::frames::FaceTable;
 
 fn stages(criterion: &mut Criterion) {
@@ -63,7 +65,7 @@ fn stages(criterion: &mut Criterion) {
                 .fit(&picture, tracker.aligner.placement(shape)),
         )
     });
-    time("inspect", &mut || {
+    time("validate", &mut || {
         drop(black_box(
             tracker.validator.validate(&picture, shape.clone()),
         ))
@@ -87,13 +89,17 @@ fn stages(criterion: &mut Criterion) {
     };
     let readings = [Some(refiner.read_still(&scores))];
     record.faces[0].continued = true;
-    let mut interpreter = Interpreter::new(&model.spec, Baseline::Estimated);
+    let mut interpreter =
+        Interpreter::new(&model.spec, &Default::default(), Baseline::Estimated).unwrap();
     time("baseline, network, smoothing and events", &mut || {
         (record.index, record.time) = (record.index + 1, record.time + Duration::from_secs(1) / 30);
-        interpreter.push(record.clone());
-        black_box(interpreter.pop());
+        black_box(interpreter.push(record.clone()));
     });
-    let mut table = FaceTable::for_images(std::io::sink(), &model.spec).unwrap();
+    let mut table = FaceTable::for_images(
+        std::io::sink(),
+        Schema::of_stills(&model.spec, &Default::default()),
+    )
+    .unwrap();
     time("csv row", &mut || {
         table
             .write_image("sample", &record.faces, &readings)

@@ -8,7 +8,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use common::{facstream, ffmpeg, sample, succeed};
-use facstream_store::interpreting::Basis;
 use facstream_store::run::Run;
 use facstream_store::scores;
 use facstream_store::scores::ScoreReader;
@@ -55,10 +54,10 @@ fn repeat(short: &Path, long: &Path, frames: u64) -> anyhow::Result<()> {
         Run::read(short)?,
         ScoreReader::open(&short.join(scores::FILE))?,
     );
-    let basis = Basis::new(reader.header.clone(), &run.settings)?;
+    let header = reader.header.clone();
     let records = reader.collect::<Result<Vec<_>, _>>()?;
     run.reset_counts();
-    let mut writer = RunWriter::create(long, run, &basis)?;
+    let mut writer = RunWriter::create(long, run, &header)?;
     for (index, mut record) in (0..frames).zip(records.into_iter().cycle()) {
         (record.index, record.time) = (index, Duration::from_secs(index) / 30);
         writer.push(record)?;

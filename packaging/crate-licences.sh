@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-used=$(cargo tree --locked --edges normal,no-proc-macro --prefix none | cut -d ' ' -f 1,2)
+used=$(cargo tree --locked --package facstream --edges normal,no-proc-macro --prefix none | cut -d ' ' -f 1,2)
 cargo metadata --locked --format-version 1 --filter-platform "$(rustc --print host-tuple)" |
     jq --raw-output --arg used "$used" '.packages[]
         | "\(.name) v\(.version)" as $crate

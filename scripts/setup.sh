@@ -7,7 +7,7 @@
 set -euo pipefail
 
 packages=(
-    g++ pkg-config libdlib-dev libopenblas-dev liblapack-dev
+    g++ pkg-config libdlib-dev libopenblas-dev liblapack-dev libssl-dev
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev gstreamer1.0-libav
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad gstreamer1.0-plugins-ugly
 )

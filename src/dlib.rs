@@ -5,7 +5,7 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use dlib_face_recognition::{FaceDetector, FaceDetectorTrait, ImageMatrix};
-use facstream_core::face::model::{FaceModel, FaceModels, SecondDetector};
+use facstream_core::face::model::{FaceModels, SecondDetector};
 use facstream_core::image::{Cropper, Picture};
 use facstream_core::shape::Rect;
 use glam::{Affine2, Vec2};
@@ -31,10 +31,7 @@ pub struct Dlib;
 
 /// The built-in tracker, with dlib beside it.
 pub fn face_models() -> FaceModels<'static> {
-    FaceModels {
-        fitter: FaceModel::shipped(),
-        second: &Dlib,
-    }
+    FaceModels::shipped(&Dlib)
 }
 
 impl SecondDetector for Dlib {

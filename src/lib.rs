@@ -1,21 +1,24 @@
 //! facstream turns video of faces into timelines of FACS action units (AUs) and expressions.
 //!
-//! Build an [`Engine`] from [`Settings`], push each [`Frame`] of a video into it, and read the
-//! [`Output`]:
+//! Build an [`Engine`] from [`Settings`]. Give it a photo, or push each [`Frame`]
+//! of a video into it:
 //!
 //! ```
 //! use std::time::Duration;
 //!
-//! use facstream::{Au, Engine, Frame, Mode, PixelFormat, Settings};
+//! use facstream::{Au, Engine, Expression, Frame, PixelFormat, Settings};
 //!
-//! let mut engine = Engine::new(Settings { mode: Mode::Causal, ..Settings::default() })?;
-//! let photo = image::open("tests/media/face.png")?.into_rgb8();
-//! let (width, height) = photo.dimensions();
-//! let output = engine.push(Frame::new(&photo, PixelFormat::Rgb, width, height, Duration::ZERO))?;
+//! let mut engine = Engine::new(Settings::default())?;
+//! for (file, smiles) in [("tests/media/smile.jpg", true), ("tests/media/face.png", false)] {
+//!     let photo = image::open(file)?.into_rgb8();
+//!     let (width, height) = photo.dimensions();
+//!     let result = engine.still(Frame::new(&photo, PixelFormat::Rgb, width, height, Duration::ZERO))?;
 //!
-//! let face = &output.frames[0].faces[0];
-//! let smile = face.actions.as_ref().ok().and_then(|actions| actions.au(Au(12)));
-//! assert!(smile.is_some_and(|smile| (0.0..=5.0).contains(&smile.intensity)));
+//!     let actions = result.faces[0].actions.as_ref().expect("the face is in plain view");
+//!     let lip_corners = actions.au(Au(12)).expect("the built-in model scores AU12");
+//!     assert_eq!(lip_corners.present, smiles);
+//!     assert_eq!(actions.expression == Some(Expression::Happy), smiles);
+//! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -39,7 +42,7 @@
 
 pub use facstream_core::{
     Actions, Au, AuReading, Error, Event, Expression, Face, Frame, FrameResult, Label, Mode,
-    Neutral, Onset, Output, PixelFormat, Pose, Reason, Rect, Settings,
+    Neutral, Onset, Output, PixelFormat, Pose, Reason, Rect, Rule, RuleEvent, RuleOnset, Settings,
 };
 
 /// Analyses one video at a time. dlib's detector settles doubtful faces, as in the program.

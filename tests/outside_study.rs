@@ -7,7 +7,6 @@ use std::process::Command;
 
 use common::*;
 use facstream_core::facs::Au;
-use facstream_store::interpreting::Basis;
 use facstream_store::run::Run;
 use facstream_store::scores;
 use facstream_store::scores::ScoreReader;
@@ -92,9 +91,9 @@ fn outside_readers_find_a_one_frame_blink() {
         .aus()
         .find(|(_, au)| *au == Au::EYES_CLOSED)
         .unwrap();
-    let basis = Basis::new(reader.header.clone(), &run.settings).unwrap();
+    let header = reader.header.clone();
     run.reset_counts();
-    let mut writer = RunWriter::create(&blinking, run, &basis).unwrap();
+    let mut writer = RunWriter::create(&blinking, run, &header).unwrap();
     for mut record in reader.map(Result::unwrap) {
         if record.index == 20 {
             record.faces[0].scores.as_mut().unwrap()[closure] = 5.0;

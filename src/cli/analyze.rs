@@ -4,19 +4,22 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use facstream_store::interpreting::Basis;
-use facstream_store::run::{NeutralSource, Run, Settings};
+use facstream_core::engine::Analyzer;
+use facstream_core::settings::options::Interface;
+use facstream_core::{Error, Neutral, Settings};
+use facstream_store::run::Run;
 use facstream_store::study;
 use itertools::Itertools;
 
-use super::options::{self, EventOptions, FaceOptions, ModelOptions, OutputOptions, ThreadOptions};
+use super::options::{AnalysisOptions, ForAnalyze, OutputOptions, ThreadOptions};
 use super::progress::{self, VideoBar};
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
+use crate::dlib::face_models;
 use crate::pipeline::inputs::{Inputs, Video};
-use crate::pipeline::{Batch, Job, Outcome, Task, analyze_stills, folders, neutral};
+use crate::pipeline::{Batch, Outcome, Task, analyze_stills, folders, neutral};
 use crate::video::ReadOptions;
 
 /// With more videos than this, only failures and the total are told.
@@ -36,58 +39,56 @@ pub struct Analyze {
     /// Where results go: a folder for each video, summary.csv for all, and images.csv for the stills
     #[arg(short, long = "output", value_name = "DIR")]
     out: PathBuf,
-    #[command(flatten)]
-    model: ModelOptions,
+
     /// Name each video's results by its path from this folder
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Start at this time, such as 90 or 1:30; frames keep the numbers and times of a full run
-    #[arg(long, value_name = "TIME", value_parser = options::seconds)]
-    from: Option<f64>,
-    /// Stop before this time
-    #[arg(long, value_name = "TIME", value_parser = options::seconds)]
-    to: Option<f64>,
-    /// The frame rate of streams that have no times, such as raw H.264; it also makes numbered pictures a video
-    #[arg(long, value_name = "RATE", value_parser = options::frame_rate)]
-    fps: Option<f64>,
-    /// Neither look ahead nor track backwards, which gives the results of the GStreamer element
-    #[arg(long)]
-    causal: bool,
+
     /// Give up on a video when its decoder yields no frame for this long
     #[arg(long, value_name = "SECONDS", default_value_t = ReadOptions::default().stall.as_secs(), value_parser = clap::value_parser!(u64).range(1..))]
     stall_timeout: u64,
     #[command(flatten)]
     threads: ThreadOptions,
     #[command(flatten)]
-    faces: FaceOptions,
-    #[command(flatten)]
-    events: EventOptions,
+    analysis: AnalysisOptions<ForAnalyze>,
     #[command(flatten)]
     output: OutputOptions,
 }
 
 impl Analyze {
     pub fn run(self) -> Result<ExitCode> {
-        let mut job = Job {
-            model: &self.model.open()?,
-            settings: Settings::default(),
-            reading: ReadOptions {
-                fps: self.fps,
-                threads: self.threads.apply()?,
-                stall: Duration::from_secs(self.stall_timeout),
-                stop: Some(stop_on_signal()?),
-            },
-        };
-        let basis = match self.settle(&mut job) {
-            Ok(basis) => basis,
+        let settings = match self.analysis.applied_to(Settings::default()) {
+            Ok(settings) => settings,
             Err(error) => return Ok(report::wrong_usage(&error)),
+        };
+        let reading = ReadOptions {
+            fps: settings.fps,
+            threads: self.threads.apply()?,
+            stall: Duration::from_secs(self.stall_timeout),
+            stop: Some(stop_on_signal()?),
+        };
+        let mut analyzer = match Analyzer::new(settings, face_models()) {
+            Err(error @ Error::Settings(_)) => return Ok(report::wrong_usage(&error.into())),
+            analyzer => analyzer?,
         };
         let inputs = Inputs::find(
             &self.inputs,
             &self.out,
             self.root.as_deref(),
-            self.fps.is_some(),
+            reading.fps.is_some(),
         );
+        let unfit = self.unfit_for_photos(&analyzer.settings);
+        if !inputs.stills.is_empty() && !unfit.is_empty() {
+            if inputs.videos.is_empty() {
+                return Ok(report::wrong_usage(&anyhow!(
+                    "photos have no time and no events, so these do not apply: {unfit}"
+                )));
+            }
+            report::note(format_args!(
+                "these apply to the videos, but not to the photos: {unfit}"
+            ));
+        }
+        neutral::load(&mut analyzer, reading)?;
         let mut status = ExitCode::SUCCESS;
         let mut note = |path: &Path, outcome: Result<()>| {
             if let Err(error) = outcome {
@@ -99,40 +100,36 @@ impl Analyze {
             .into_iter()
             .for_each(|(path, error)| note(&path, Err(error)));
         if !inputs.videos.is_empty() {
-            self.videos(inputs.videos, &job, &basis, &mut note)?;
+            self.videos(inputs.videos, &analyzer, reading, &mut note)?;
         }
-        if job.reading.check_stop().is_err() {
+        if reading.check_stop().is_err() {
             return Ok(ExitCode::FAILURE);
         }
         if !inputs.stills.is_empty() {
-            self.stills(&inputs.stills, &job, note)?;
+            self.stills(&inputs.stills, &analyzer, reading, note)?;
         }
         Ok(status)
     }
 
-    /// Gives the job its settings, if they fit each other and the model.
-    fn settle(&self, job: &mut Job) -> Result<Basis> {
-        let Self { fps, from, to, .. } = *self;
-        ensure!(
-            to.is_none_or(|to| from.unwrap_or(0.0) < to),
-            "--to must be later than --from"
-        );
-        job.settings = self.events.applied_to(Settings {
-            selection: self.faces.selection(),
-            fps,
-            from,
-            to,
-            causal: self.causal,
-            ..Settings::default()
-        })?;
-        Basis::new(job.header(), &job.settings)
+    /// The options that were given but that photos have no use for, with commas between them.
+    fn unfit_for_photos(&self, settings: &Settings) -> String {
+        let unfit = self
+            .analysis
+            .given()
+            .filter(|option| !option.applies_to(Interface::Photo));
+        let span = matches!(settings.neutral, Neutral::Span(..)).then_some("neutral with a span");
+        let names = unfit
+            .map(|option| option.name)
+            .chain(span)
+            .chain(self.output.given());
+        names.dedup().map(|name| format!("--{name}")).join(", ")
     }
 
     fn videos(
         &self,
         videos: Vec<Video>,
-        job: &Job,
-        basis: &Basis,
+        analyzer: &Analyzer,
+        reading: ReadOptions,
         mut note: impl FnMut(&Path, Result<()>),
     ) -> Result<()> {
         study::check_ours(&self.out, self.output.force)?;
@@ -146,14 +143,9 @@ impl Analyze {
         };
         let tasks: Vec<Task> = videos.into_iter().zip(&names).map(task).collect();
         spans.iter().for_each(|table| table.report_unused());
-        let neutral_offsets = match &job.settings.neutral {
-            NeutralSource::File(path) => Some(neutral::from_file(path.as_ref(), job)?),
-            _ => None,
-        };
         let batch = Batch {
-            job,
-            basis,
-            neutral_offsets,
+            analyzer,
+            reading,
             exports: self.output.exports(),
             force: self.output.force,
         };
@@ -162,7 +154,7 @@ impl Analyze {
         let (mut analysed, mut kept, is_detailed) = (0, 0, tasks.len() <= MOST_DETAILED);
         batch.run(
             &tasks,
-            |_| progress.watch(self.to),
+            |_| progress.watch(analyzer.settings.to),
             |task, outcome| {
                 let tell = |outcome| {
                     match outcome {
@@ -207,12 +199,12 @@ impl Analyze {
     /// Tells what is odd about a run, and fails if it is not complete.
     fn check(&self, task: &Task, run: &Run) -> Result<()> {
         let path = task.source.path.display();
-        self.events.report_absent(&task.folder, run);
+        report::absent_faces(&task.folder, &run.settings, run);
         if let Some(rate) = run
             .input
             .properties
             .assumed_fps
-            .filter(|_| self.fps.is_none())
+            .filter(|_| run.settings.fps.is_none())
         {
             report::line(format_args!(
                 "{path}: the stream has no times, so {} fps was assumed; --fps sets the rate",
@@ -239,17 +231,25 @@ impl Analyze {
     fn stills(
         &self,
         paths: &[PathBuf],
-        job: &Job,
+        analyzer: &Analyzer,
+        reading: ReadOptions,
         mut note: impl FnMut(&Path, Result<()>),
     ) -> Result<()> {
         let bar = progress::bar("pictures", paths.len());
-        let counts = analyze_stills(paths, &self.out, job, self.output.force, |path, outcome| {
-            if outcome.is_err() {
-                bar.suspend(|| note(path, outcome));
-            }
-            bar.set_message(format!("{:.0} pictures/s", bar.per_sec()));
-            bar.inc(1);
-        });
+        let counts = analyze_stills(
+            paths,
+            &self.out,
+            analyzer,
+            reading,
+            self.output.force,
+            |path, outcome| {
+                if outcome.is_err() {
+                    bar.suspend(|| note(path, outcome));
+                }
+                bar.set_message(format!("{:.0} pictures/s", bar.per_sec()));
+                bar.inc(1);
+            },
+        );
         bar.finish_and_clear();
         let Some(counts) = counts? else {
             report::line(format_args!(

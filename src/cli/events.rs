@@ -5,18 +5,18 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::Args;
-use facstream_core::jpml::StoredModel;
-use facstream_store::run::{NeutralSource, Run, Settings};
-use facstream_store::summary::Span;
-use facstream_store::{run, scores, study};
+use facstream_core::{Neutral, Settings};
+use facstream_store::run::{Run, Span};
+use facstream_store::scores::ScoreReader;
+use facstream_store::{baseline, run, scores, study};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use super::options::{EventOptions, OutputOptions, ThreadOptions};
+use super::options::{AnalysisOptions, ForEvents, OutputOptions, ThreadOptions};
 use super::progress;
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
-use crate::pipeline::{Job, Revision, in_parallel, neutral};
+use crate::pipeline::{Revision, in_parallel, neutral};
 use crate::video::ReadOptions;
 
 /// Interpret stored scores again and export them, without the video
@@ -44,7 +44,7 @@ pub struct Events {
     #[command(flatten)]
     threads: ThreadOptions,
     #[command(flatten)]
-    events: EventOptions,
+    analysis: AnalysisOptions<ForEvents>,
     #[command(flatten)]
     output: OutputOptions,
 }
@@ -65,9 +65,10 @@ impl Events {
             stop: Some(stop_on_signal()?),
             ..ReadOptions::default()
         };
-        if let Err(error) = self.events.applied_to(Settings::default()) {
-            return Ok(report::wrong_usage(&error));
-        }
+        let asked = match self.analysis.applied_to(Settings::default()) {
+            Ok(asked) => asked,
+            Err(error) => return Ok(report::wrong_usage(&error)),
+        };
         let (mut status, mut tasks, mut spans) =
             (ExitCode::SUCCESS, Vec::new(), self.output.spans()?);
         for given in &self.runs {
@@ -106,7 +107,7 @@ impl Events {
         in_parallel(
             tasks.iter().collect(),
             reading,
-            |task| self.revise(task, reading),
+            |task| self.revise(task, &asked, reading),
             |task, outcome| {
                 bar.suspend(|| match outcome {
                     Ok(run) => tell(&task.from, &task.to, &run),
@@ -180,37 +181,39 @@ impl Events {
         Ok(tasks)
     }
 
-    fn revise(&self, task: &Task, reading: ReadOptions) -> Result<Run> {
+    fn revise(&self, task: &Task, asked: &Settings, reading: ReadOptions) -> Result<Run> {
         let Task { from, to, .. } = task;
         let mut run = Run::read(from)?;
-        self.events.report_absent(from, &run);
+        report::absent_faces(from, asked, &run);
         let stored = run.settings.clone();
-        run.settings = self.events.applied_to(if self.reset {
+        run.settings = self.analysis.applied_to(if self.reset {
             stored.measuring_only()
         } else {
             stored.clone()
         })?;
-        if self.events.neutral.is_some()
-            || (&stored.neutral, &stored.merged) != (&run.settings.neutral, &run.settings.merged)
-        {
-            run.neutral_offsets = match &run.settings.neutral {
-                NeutralSource::Auto | NeutralSource::Off => None,
-                NeutralSource::Span(span) => Some(facstream_store::baseline::from_span(
-                    &from.join(scores::FILE),
-                    *span,
-                    &run.settings.merged,
-                )?),
-                NeutralSource::File(_) if self.events.neutral.is_none() => run.neutral_offsets,
-                NeutralSource::File(path) => {
-                    let job = Job {
-                        model: &StoredModel::open(self.model.as_deref())?,
-                        settings: run.settings.clone(),
-                        reading,
-                    };
-                    Some(neutral::for_stored_run(path.as_ref(), from, &job)?)
-                }
-            };
-        }
+        let (settings, scores) = (&run.settings, from.join(scores::FILE));
+        let is_asked = self.analysis.given().any(|option| option.name == "neutral");
+        let is_changed = (stored.neutral, &stored.baseline, &stored.merged)
+            != (settings.neutral, &settings.baseline, &settings.merged);
+        run.neutral_offsets = match (&asked.baseline, settings.neutral) {
+            (Some(path), _) => {
+                let settings = Settings {
+                    model: self.model.clone(),
+                    ..settings.clone()
+                };
+                Some(neutral::read(
+                    path,
+                    &ScoreReader::open(&scores)?.header,
+                    &settings,
+                    reading,
+                )?)
+            }
+            _ if settings.baseline.is_some() || !(is_asked || is_changed) => run.neutral_offsets,
+            (_, Neutral::Span(start, end)) => {
+                Some(baseline::from_span(&scores, start..=end, &settings.merged)?)
+            }
+            _ => None,
+        };
         if !self.output.force {
             check_place(to, &run).map_err(|error| {
                 anyhow!("{error:#}; give another folder with -o, or --force to replace them")

@@ -3,7 +3,6 @@
 mod outlets;
 mod serving;
 
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,21 +10,22 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use facstream_core::rules;
+use facstream_core::engine::Analyzer;
 use facstream_core::rules::{Rule, Watcher};
-use facstream_store::interpreting::Basis;
-use facstream_store::run::{NeutralSource, Settings};
+use facstream_core::schema::Schema;
+use facstream_core::{Neutral, Settings, rules};
 use itertools::Itertools;
 use outlets::OutletOptions;
 use serving::{Serving, address_or_source};
 
-use super::options::{self, FaceOptions, ModelOptions, ThreadOptions, at_least_a_second};
+use super::options::{AnalysisOptions, ForLive, ThreadOptions, at_least_a_second};
 use super::print;
 use super::report::{self, counted};
 use super::signals::stop_on_signal;
+use crate::dlib::face_models;
 use crate::live::outlets::{Outlets, lsl};
 use crate::live::{self, Plan, Status};
-use crate::pipeline::{Job, neutral};
+use crate::pipeline::neutral;
 use crate::video::ReadOptions;
 use crate::video::live::{Camera, FeedOptions, Mode, Source, cameras, name_apart};
 
@@ -62,16 +62,13 @@ pub struct Live {
     /// Play a file as fast as it can be analysed, and wait for slow outputs
     #[arg(long)]
     full_speed: bool,
-    #[command(flatten)]
-    model: ModelOptions,
-    #[arg(long, value_name = "SOURCE", default_value = "auto", hide_default_value = true, help = options::NEUTRAL_HELP, value_parser = options::neutral)]
-    neutral: NeutralSource,
+
     #[command(flatten)]
     threads: ThreadOptions,
     #[command(flatten)]
     outputs: OutletOptions,
     #[command(flatten)]
-    faces: FaceOptions,
+    analysis: AnalysisOptions<ForLive>,
 }
 
 impl Live {
@@ -80,38 +77,27 @@ impl Live {
             return list_cameras(self.mode);
         }
         let stop = stop_on_signal()?;
+        let (threads, mut outlets) = (self.threads.apply()?, Outlets::new(self.full_speed));
         // A service is not started again after wrong usage, and a model does not mend itself.
-        let model = match self.model.open() {
-            Ok(model) => model,
+        let (mut analyzer, sources, serve) = match self.check_usage(&mut outlets) {
+            Ok(checked) => checked,
             Err(error) => return Ok(report::wrong_usage(&error)),
         };
-        let threads = self.threads.apply()?;
-        let job = Job {
-            model: &model,
-            settings: Settings {
-                selection: self.faces.selection(),
-                neutral: self.neutral.clone(),
-                ..Settings::default()
-            },
-            reading: ReadOptions {
+        neutral::load(
+            &mut analyzer,
+            ReadOptions {
                 threads,
                 stop: Some(stop),
                 ..ReadOptions::default()
             },
-        };
-        let mut outlets = Outlets::new(self.full_speed);
-        let (sources, serve) = match self.check_usage(&job, &mut outlets) {
-            Ok(checked) => checked,
-            Err(error) => return Ok(report::wrong_usage(&error)),
+        )?;
+        let as_live = Settings {
+            mode: facstream_core::Mode::Causal,
+            ..analyzer.settings.clone()
         };
         let plan = Plan {
-            model: &model,
-            basis: Basis::new(job.header(), &job.settings)?,
-            neutral: match &self.neutral {
-                NeutralSource::File(path) => neutral::from_file(Path::new(path), &job)?,
-                _ => Default::default(),
-            },
-            settings: job.settings,
+            schema: Schema::new(&analyzer.model.spec, &as_live).into(),
+            analyzer,
             alerts: self.outputs.alerts.clone(),
             feed: FeedOptions {
                 mode: self.mode,
@@ -131,12 +117,18 @@ impl Live {
         Ok(summarise(&statuses, outlets))
     }
 
-    /// Reads the sources and the dashboard's address, and adds the outlets that an address names.
+    /// Reads the settings, the sources and the dashboard's address, and adds the outlets that an address names.
     fn check_usage(
         &mut self,
-        job: &Job,
+
         outlets: &mut Outlets,
-    ) -> Result<(Vec<Source>, Option<Serving>)> {
+    ) -> Result<(Analyzer, Vec<Source>, Option<Serving>)> {
+        let analyzer = Analyzer::new(
+            self.analysis.applied_to(Settings::default())?,
+            face_models(),
+        )?;
+        let settings = &analyzer.settings;
+        settings.rules.iter().try_for_each(Rule::check_causal)?;
         let address = (self.outputs.serve.as_ref())
             .map(|given| address_or_source(given.as_deref(), &mut self.sources))
             .transpose()?;
@@ -157,22 +149,22 @@ impl Live {
         sources.extend(sources.is_empty().then(Source::default_camera));
         name_apart(&mut sources);
         let alerts = &self.outputs.alerts;
-        Watcher::new(alerts, &job.model.model.spec).context("--alert")?;
+        Watcher::new(alerts, &analyzer.model.spec).context("--alert")?;
         alerts
             .iter()
             .try_for_each(Rule::check_causal)
             .context("--alert")?;
         ensure!(
-            !matches!(self.neutral, NeutralSource::Span([_, to]) if to > 86_400.0),
+            !matches!(settings.neutral, Neutral::Span(_, to) if to > Duration::from_hours(24)),
             "--neutral: the span must end within a day"
         );
         ensure!(
-            !self.outputs.lsl || job.settings.selection.max_faces <= Some(lsl::MOST_SLOTS),
+            !self.outputs.lsl || settings.max_faces <= Some(lsl::MOST_SLOTS),
             "--lsl carries at most {} faces of a source; lower --max-faces",
             lsl::MOST_SLOTS
         );
         self.outputs.add_addressed(outlets)?;
-        Ok((sources, address.map(Serving::at).transpose()?))
+        Ok((analyzer, sources, address.map(Serving::at).transpose()?))
     }
 }
 

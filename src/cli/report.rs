@@ -6,6 +6,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Error;
+use facstream_core::Settings;
+use facstream_store::run::Run;
+use itertools::Itertools;
 
 pub const WRONG_USAGE: u8 = 2;
 
@@ -45,4 +48,19 @@ pub fn wrong_usage(error: &Error) -> ExitCode {
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Tells of numbers that were named or merged but that a run does not have, as they may be mistyped.
+pub fn absent_faces(folder: &Path, asked: &Settings, run: &Run) {
+    let numbers = asked
+        .names
+        .keys()
+        .chain(asked.merged.keys())
+        .chain(asked.merged.values());
+    let is_absent =
+        |number: &&u32| !run.faces.contains(number) && !run.settings.merged.contains_key(number);
+    let absent = numbers.unique().filter(is_absent).join(", ");
+    if !absent.is_empty() {
+        note(format_args!("{} has no face {absent}", folder.display()));
+    }
 }

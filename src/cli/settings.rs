@@ -108,7 +108,7 @@ fn key_of(option: &Arg) -> &str {
 
 fn options_of(command: &Command) -> impl Iterator<Item = &Arg> {
     let options = command.get_arguments();
-    options.filter(|option| ![OPTION, "help"].contains(&key_of(option)))
+    options.filter(|option| ![OPTION, "help"].contains(&key_of(option)) && !option.is_hide_set())
 }
 
 /// The option that an entry sets. One outside any table is for the command that is running.

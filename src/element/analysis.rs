@@ -1,13 +1,15 @@
-//! Follows a stream's events and buffers, and feeds the engine.
+//! Follows a stream's events and buffers, and feeds the driver.
 //!
-//! A run is a stretch that the engine takes for one video. A flush, the end of the stream, another
+//! A run is a stretch that the driver takes for one video. A flush, the end of the stream, another
 //! stream and a segment that goes back in time each end it.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use facstream_core::engine::{Analyzer, Driver};
 use facstream_core::image::{Frame, Orientation};
+use facstream_core::measure::check_face_count;
+use facstream_core::schema::Schema;
 use facstream_store::overlay;
 use gstreamer as gst;
 use gstreamer_video::{VideoFrameRef, VideoInfo};
@@ -18,10 +20,11 @@ use super::surface::{Geometry, VideoSurface};
 use crate::video::clock::{ASSUMED_RATE, Clock, Stamps};
 use crate::video::frame::{nominal_rate, orientation_of};
 use crate::video::{VideoFrame, check_frame_size};
-use crate::{Engine, Settings};
 
 pub struct Analysis {
-    engine: Engine,
+    analyzer: Analyzer,
+    schema: Schema,
+    driver: Driver<VideoFrame>,
     stream: Option<String>,
     format: Option<VideoInfo>,
     orientation: Orientation,
@@ -37,9 +40,11 @@ struct Stretch {
 }
 
 impl Analysis {
-    pub fn new(engine: Engine) -> Self {
+    pub fn new(analyzer: Analyzer) -> Self {
         Self {
-            engine,
+            schema: Schema::new(&analyzer.model.spec, &analyzer.settings),
+            driver: analyzer.start(),
+            analyzer,
             stream: None,
             format: None,
             orientation: Orientation::default(),
@@ -100,13 +105,13 @@ impl Analysis {
         let position = Self::locate(&mut self.run, self.segment.as_ref(), format, buffer.pts());
         let frame = VideoFrame::new(buffer.clone(), format, self.orientation, position.time)?;
         let geometry = Geometry::new(&frame.picture(), format, self.orientation);
-        let finished = self.engine.advance(Box::new(frame))?;
-
-        let with_faces = finished
+        let finished = self.driver.push(frame);
+        let frame = finished
             .frames
             .last()
-            .filter(|frame| !frame.record.faces.is_empty());
-        if let Some(frame) = with_faces.filter(|_| wishes.overlay) {
+            .expect("a causal driver holds no frame back");
+        check_face_count(&frame.record.faces)?;
+        if wishes.overlay && !frame.record.faces.is_empty() {
             let mut writable = VideoFrameRef::from_buffer_ref_writable(buffer.make_mut(), format)
                 .context("a frame cannot be drawn on")?;
             overlay::draw_on(
@@ -114,20 +119,19 @@ impl Analysis {
                 geometry.scale,
                 &frame.record.faces,
                 &frame.readings,
-                Some(self.engine.spec()),
-                &BTreeMap::new(),
+                Some(&self.analyzer.model.spec),
+                &self.schema.names,
             );
         }
-        let output = self.engine.describe(finished);
-        ensure!(
-            !output.frames.iter().any(|frame| frame.crowded),
-            "a frame shows more than {} faces, which is the limit; choose among them with max-faces",
-            Settings::MOST_FACES
-        );
+
         if wishes.post_frames {
-            messages.extend(messages::of_frames(&output, &position));
+            messages.extend(messages::of_frame(frame, &self.schema, &position));
         }
-        messages.extend(messages::of_events(&output, &position));
+        messages.extend(messages::of_events(
+            &finished.changes,
+            &self.analyzer.settings,
+            &position,
+        ));
         Ok(messages)
     }
 
@@ -136,7 +140,12 @@ impl Analysis {
         let Some(run) = self.run.take() else {
             return Vec::new();
         };
-        messages::of_events(&self.engine.finish(), &run.newest).collect()
+        let driver = std::mem::replace(&mut self.driver, self.analyzer.start());
+        messages::of_events(
+            &driver.finish().changes,
+            &self.analyzer.settings,
+            &run.newest,
+        )
     }
 
     fn goes_back_to(&self, stamp: Option<gst::ClockTime>) -> bool {

@@ -2,6 +2,7 @@
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
+use facstream_core::engine::Analyzer;
 use gst::glib;
 use gst::prelude::*;
 use gst::subclass::prelude::*;
@@ -9,7 +10,7 @@ use gstreamer as gst;
 
 use super::analysis::Analysis;
 use super::properties::Properties;
-use crate::Engine;
+use crate::pipeline::neutral;
 use crate::video::frame::readable_caps;
 
 static LOG: LazyLock<gst::DebugCategory> = LazyLock::new(|| {
@@ -74,13 +75,17 @@ impl Facstream {
     }
 
     fn start(&self) -> Result<(), gst::StateChangeError> {
-        let settings = locked(&self.properties).settings.clone();
+        let settings = locked(&self.properties).settings();
         gst::debug!(LOG, imp = self, "starting with {settings:?}");
-        let engine = Engine::new(settings).map_err(|error| {
-            gst::element_imp_error!(self, gst::ResourceError::Settings, ("{error}"));
+        let analyzer = settings.and_then(|settings| {
+            let mut analyzer = Analyzer::new(settings, crate::dlib::face_models())?;
+            neutral::load(&mut analyzer, Default::default()).map(|()| analyzer)
+        });
+        let analyzer = analyzer.map_err(|error| {
+            gst::element_imp_error!(self, gst::ResourceError::Settings, ("{error:#}"));
             gst::StateChangeError
         })?;
-        *locked(&self.analysis) = Some(Analysis::new(engine));
+        *locked(&self.analysis) = Some(Analysis::new(analyzer));
         Ok(())
     }
 

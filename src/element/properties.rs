@@ -1,5 +1,9 @@
 //! The element's properties.
 
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use facstream_core::settings::options::{Interface, OPTIONS, OptionSpec};
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
@@ -10,7 +14,9 @@ use crate::{Mode, Neutral, Settings};
 #[derive(Clone)]
 pub struct Properties {
     /// Read when the element starts.
-    pub settings: Settings,
+    settings: Settings,
+    /// By property, the values of options that are given as text. They are read then too.
+    texts: BTreeMap<String, String>,
     pub wishes: Wishes,
 }
 
@@ -28,6 +34,7 @@ impl Default for Properties {
                 mode: Mode::Causal,
                 ..Settings::default()
             },
+            texts: BTreeMap::new(),
             wishes: Wishes {
                 overlay: false,
                 post_frames: true,
@@ -36,10 +43,25 @@ impl Default for Properties {
     }
 }
 
+/// The options whose properties take the command line's text, with the properties' names.
+fn text_options() -> impl Iterator<Item = (&'static str, &'static OptionSpec)> {
+    let options = OPTIONS
+        .iter()
+        .filter(|option| option.applies_to(Interface::Element));
+    options.filter_map(|option| match option.name {
+        "model" | "min-face" | "max-faces" | "largest" => None,
+        // Every element has a name of its own.
+        "name" => Some(("names", option)),
+        name => Some((name, option)),
+    })
+}
+
 impl Properties {
     pub fn specifications() -> Vec<glib::ParamSpec> {
-        let Self { settings, wishes } = Self::default();
-        vec![
+        let Self {
+            settings, wishes, ..
+        } = Self::default();
+        let mut typed = vec![
             glib::ParamSpecBoolean::builder("overlay")
                 .nick("Overlay")
                 .blurb("Draw landmarks, each person's number and AU bars onto the video")
@@ -82,13 +104,45 @@ impl Properties {
                 .blurb("Estimate each person's neutral face, and take it off their scores")
                 .default_value(settings.neutral == Neutral::Auto)
                 .mutable_ready()
-                .build(),
-        ]
+                .build(), ];
+        let as_text = text_options().map(|(name, option)| {
+            let help = option.help.replace("repeatable", "put ; between several");
+            glib::ParamSpecString::builder(name)
+                .blurb(&help)
+                .mutable_ready()
+                .build()
+        });
+        typed.extend(as_text);
+        typed
+    }
+
+    /// The settings that the properties stand for. Fails, naming the property, if a text is not valid.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut edits = Vec::new();
+        for (name, option) in text_options() {
+            let values = self
+                .texts
+                .get(name)
+                .into_iter()
+                .flat_map(|text| text.split(|mark| mark == ';' && option.is_repeatable));
+            for value in values.map(str::trim).filter(|value| !value.is_empty()) {
+                edits.push(
+                    option
+                        .parse(value)
+                        .with_context(|| format!("{name}={value}"))?,
+                );
+            }
+        }
+        self.settings.clone().edited(&edits)
     }
 
     pub fn set(&mut self, name: &str, value: &glib::Value) {
         const CHECKED: &str = "GLib has checked the type";
-        let Self { settings, wishes } = self;
+        let Self {
+            settings,
+            wishes,
+            texts,
+        } = self;
         let flag = || value.get::<bool>().expect(CHECKED);
         let number = || value.get::<u32>().expect(CHECKED);
         match name {
@@ -99,12 +153,24 @@ impl Properties {
             "max-faces" => settings.max_faces = Some(number() as usize).filter(|&most| most > 0),
             "largest" => settings.largest = flag(),
             "auto-neutral" => settings.neutral = if flag() { Neutral::Auto } else { Neutral::Off },
-            _ => unreachable!("GLib has checked the name"),
+            _ => {
+                _ = texts.insert(
+                    name.to_owned(),
+                    value
+                        .get::<Option<String>>()
+                        .expect(CHECKED)
+                        .unwrap_or_default(),
+                )
+            }
         }
     }
 
     pub fn get(&self, name: &str) -> glib::Value {
-        let Self { settings, wishes } = self;
+        let Self {
+            settings,
+            wishes,
+            texts,
+        } = self;
         match name {
             "overlay" => wishes.overlay.into(),
             "post-frames" => wishes.post_frames.into(),
@@ -115,7 +181,7 @@ impl Properties {
             "max-faces" => (settings.max_faces.unwrap_or(0) as u32).into(),
             "largest" => settings.largest.into(),
             "auto-neutral" => (settings.neutral == Neutral::Auto).into(),
-            _ => unreachable!("GLib has checked the name"),
+            _ => texts.get(name).filter(|text| !text.is_empty()).to_value(),
         }
     }
 }

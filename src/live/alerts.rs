@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FrameRecord;
-use facstream_core::rules::{Rule, Signal, Watcher};
-use facstream_core::temporal::Reading;
+use facstream_core::rules::{Rule, Watcher};
+use facstream_core::temporal::{Change, Reading};
 
 use super::message::{Body, Moment};
 
@@ -15,7 +15,7 @@ const EMPTY_STEP: Duration = Duration::from_millis(100);
 pub struct Alerts<'a> {
     source: &'a str,
     watcher: Watcher,
-    signals: Vec<Signal>,
+    changes: Vec<Change>,
     /// The time of the last frame that the rules saw.
     reached: Duration,
 }
@@ -26,14 +26,14 @@ impl<'a> Alerts<'a> {
         Self {
             source,
             watcher: Watcher::new(rules, spec).expect("the rules were checked"),
-            signals: Vec::new(),
+            changes: Vec::new(),
             reached: Duration::ZERO,
         }
     }
 
     pub fn see(&mut self, record: &FrameRecord, readings: &[Option<Reading>]) {
         self.reached = record.time;
-        self.watcher.push(record, readings, &mut self.signals);
+        self.watcher.push(record, readings, &mut self.changes);
     }
 
     /// A dead camera shows no face, and someone who asked to hear of that must hear of this too.
@@ -52,15 +52,15 @@ impl<'a> Alerts<'a> {
 
     /// Ends every alert.
     pub fn interrupt(&mut self) {
-        self.watcher.interrupt(&mut self.signals);
+        self.watcher.interrupt(&mut self.changes);
     }
 
     /// The alerts that were raised or have ended since the last call. `now` is any recent moment.
     pub fn take(&mut self, now: Moment) -> Vec<(Moment, Body)> {
-        let alert = |signal: Signal| {
-            let active = matches!(signal, Signal::Raised(_));
-            let (Signal::Raised(occurrence) | Signal::Ended(occurrence)) = signal;
-            let name = self.watcher.rules()[occurrence.rule].name.clone();
+        let alert = |change: Change| {
+            let active = matches!(change, Change::Began(_));
+            let (Change::Began(occurrence) | Change::Ended(occurrence)) = change;
+            let name = occurrence.label.name(self.watcher.rules());
             let who = occurrence
                 .face
                 .map_or(String::new(), |face| format!(" (face {face})"));
@@ -84,6 +84,6 @@ impl<'a> Alerts<'a> {
                 },
             )
         };
-        self.signals.drain(..).map(alert).collect()
+        self.changes.drain(..).map(alert).collect()
     }
 }

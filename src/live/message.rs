@@ -1,20 +1,17 @@
 //! What a source tells its outlets, and the JSON form of that.
 
-use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use facstream_core::facs::{Au, Expression, Label};
-use facstream_core::jpml::OutputSpec;
+use facstream_core::Rule;
 use facstream_core::measure::FaceRecord;
-use facstream_core::temporal::{AuReading, Reading};
-use facstream_store::frames::{placement, status};
+use facstream_core::schema::{Column, Group, Schema, Value};
+use facstream_core::temporal::{AnyEvent, Reading};
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::Status;
-use super::outlets::Outlets;
 
 /// One point in time on a source's axis, on this machine's steady clock, and by the calendar.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -63,7 +60,7 @@ pub enum Body {
         apex: Duration,
         #[serde(serialize_with = "seconds")]
         duration: Duration,
-        #[serde(serialize_with = "decimals::<3, _>")]
+        #[serde(serialize_with = "thousandths")]
         peak: f32,
         truncated: bool,
     },
@@ -86,74 +83,20 @@ pub enum Body {
     },
 }
 
-/// Whose event, and which.
+/// Whose event, and which. A rule about the whole picture has no face.
 #[derive(Serialize)]
 pub struct Subject {
-    pub face: u32,
+    pub face: Option<u32>,
     kind: &'static str,
-    #[serde(serialize_with = "text")]
-    pub label: Label,
+    pub label: String,
 }
 
 /// One face in one frame.
-#[derive(Serialize)]
 pub struct FaceState {
-    pub face: u32,
+    pub record: FaceRecord,
     pub slot: usize,
-    pub status: &'static str,
-    pub reason: Option<&'static str>,
-    pub confidence: f32,
-    x: f32,
-    y: f32,
-    width: f32,
-    height: f32,
-    pub yaw: f32,
-    pub pitch: f32,
-    pub roll: f32,
-    #[serde(serialize_with = "by_au")]
-    pub aus: Option<Vec<(Au, AuReading)>>,
-    pub expression: Option<Expression>,
-    #[serde(serialize_with = "by_expression")]
-    pub expressions: Option<[f32; 8]>,
-}
-
-/// Sends one source's messages to every outlet.
-#[derive(Clone, Copy)]
-pub struct Publisher<'a> {
-    pub status: &'a Arc<Status>,
-    pub outlets: &'a Outlets,
-}
-
-impl Publisher<'_> {
-    pub fn publish(&self, at: Moment, body: Body) -> Arc<Message> {
-        let message = Arc::new(Message {
-            body,
-            source: self.status.clone(),
-            at,
-        });
-        self.outlets.send(&message);
-        message
-    }
-
-    pub fn notice(&self, text: impl Display) {
-        self.tell(text, false);
-    }
-
-    /// Tells of something that makes the program end with status 1.
-    pub fn failure(&self, text: impl Display) {
-        self.status.has_failed.store(true, Ordering::Relaxed);
-        self.tell(text, true);
-    }
-
-    fn tell(&self, text: impl Display, is_failure: bool) {
-        self.publish(
-            Moment::new(Duration::ZERO, Instant::now()),
-            Body::Notice {
-                text: text.to_string(),
-                is_failure,
-            },
-        );
-    }
+    pub reading: Option<Reading>,
+    pub schema: Arc<Schema>,
 }
 
 impl Moment {
@@ -219,55 +162,54 @@ impl Body {
 }
 
 impl Subject {
-    pub fn new(face: u32, label: Label) -> Self {
-        let kind = label.kind();
-        Self { face, kind, label }
-    }
-}
-
-impl FaceState {
-    pub fn new(
-        face: &FaceRecord,
-        slot: usize,
-        reading: Option<&Reading>,
-        spec: &OutputSpec,
-    ) -> Self {
-        let [x, y, width, height, yaw, pitch, roll] =
-            placement(face).map(|value| rounded(value, 1));
-        let (status, reason) = status(&face.scores);
-        let (expression, expressions) = reading.and_then(|reading| reading.expression).unzip();
+    pub fn new(event: &AnyEvent, rules: &[Rule]) -> Self {
         Self {
-            face: face.number,
-            slot,
-            status,
-            reason,
-            confidence: rounded(face.confidence, 3),
-            x,
-            y,
-            width,
-            height,
-            yaw,
-            pitch,
-            roll,
-            aus: reading.map(|reading| {
-                spec.aus()
-                    .map(|(_, au)| au)
-                    .zip(reading.aus.iter().copied())
-                    .collect()
-            }),
-            expression,
-            expressions,
+            face: event.face,
+            kind: event.label.kind(),
+            label: event.label.name(rules),
         }
     }
 }
 
-fn rounded(value: f32, places: i32) -> f32 {
-    let unit = 10f32.powi(places);
-    (value * unit).round() / unit
+impl FaceState {
+    /// No message looks ahead, so none has the blink's column.
+    pub fn cells(&self) -> impl Iterator<Item = (&Column, Option<Value<'_>>)> {
+        let cells = self.schema.cells(&self.record, self.reading.as_ref());
+        cells.filter(|(column, _)| column.field.group != Group::Blink)
+    }
 }
 
-fn decimals<const PLACES: i32, S: Serializer>(value: &f32, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_f32(rounded(*value, PLACES))
+/// The AUs and the expressions' probabilities are nested, and what is missing is null.
+impl Serialize for FaceState {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut face = json!({ "slot": self.slot, "aus": null, "expressions": null });
+        for (column, value) in self.cells() {
+            let place = match column.field.group {
+                Group::Au | Group::Expressions if value.is_none() => continue,
+                Group::Au => {
+                    &mut face["aus"][&column.subject][column.field.name.trim_start_matches("{}_")]
+                }
+                Group::Expressions => &mut face["expressions"][&column.subject],
+                _ => &mut face[&column.name],
+            };
+            *place = value.map_or(json!(null), |value| match value {
+                Value::Count(count) => count.into(),
+                Value::Number { value, places } => rounded(value, places).into(),
+                Value::Flag(flag) => u8::from(flag).into(),
+                Value::Text(text) => text.into(),
+            });
+        }
+        face.serialize(out)
+    }
+}
+
+fn rounded(value: f32, places: u32) -> f64 {
+    let unit = f64::from(10u32.pow(places));
+    (f64::from(value) * unit).round() / unit
+}
+
+fn thousandths<S: Serializer>(value: &f32, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_f64(rounded(*value, 3))
 }
 
 fn seconds<S: Serializer>(time: &Duration, out: S) -> Result<S::Ok, S::Error> {
@@ -282,47 +224,6 @@ fn calendar<S: Serializer>(time: &Timestamp, out: S) -> Result<S::Ok, S::Error> 
     out.collect_str(&format_args!("{time:.3}"))
 }
 
-fn text<S: Serializer>(value: &impl Display, out: S) -> Result<S::Ok, S::Error> {
-    out.collect_str(value)
-}
-
 fn name<S: Serializer>(source: &Arc<Status>, out: S) -> Result<S::Ok, S::Error> {
     out.serialize_str(&source.name)
-}
-
-fn by_au<S: Serializer>(aus: &Option<Vec<(Au, AuReading)>>, out: S) -> Result<S::Ok, S::Error> {
-    /// Named as the columns of `frames.csv` end.
-    #[derive(Serialize)]
-    struct Cells {
-        p: f32,
-        r: f32,
-        c: u8,
-    }
-    let Some(aus) = aus else {
-        return out.serialize_none();
-    };
-    out.collect_map(aus.iter().map(|(au, reading)| {
-        (
-            au.to_string(),
-            Cells {
-                p: rounded(reading.probability, 4),
-                r: rounded(reading.intensity, 3),
-                c: reading.present.into(),
-            },
-        )
-    }))
-}
-
-fn by_expression<S: Serializer>(
-    probabilities: &Option<[f32; 8]>,
-    out: S,
-) -> Result<S::Ok, S::Error> {
-    let Some(probabilities) = probabilities else {
-        return out.serialize_none();
-    };
-    out.collect_map(
-        Expression::ALL
-            .into_iter()
-            .zip(probabilities.map(|probability| rounded(probability, 4))),
-    )
 }

@@ -8,8 +8,9 @@ mod alerts;
 pub mod dashboard;
 mod message;
 mod monitor;
-mod neutral;
+
 pub mod outlets;
+mod publisher;
 mod recorder;
 mod searcher;
 mod slots;
@@ -20,22 +21,18 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use facstream_core::jpml::StoredModel;
+use facstream_core::engine::Analyzer;
 use facstream_core::rules::Rule;
-use facstream_store::interpreting::Basis;
-use facstream_store::run::Settings;
+use facstream_core::schema::Schema;
 pub use status::Status;
 
-use crate::pipeline::neutral::Offsets;
 use crate::video::live::{FeedOptions, Source};
 
 /// How every source of one call is watched.
 pub struct Plan<'a> {
-    pub model: &'a StoredModel,
-    pub settings: Settings,
-    pub basis: Basis,
-    /// The neutral faces that are known from the start.
-    pub neutral: Offsets,
+    pub analyzer: Analyzer,
+    /// The values of a face in messages.
+    pub schema: Arc<Schema>,
     pub alerts: Vec<Rule>,
     pub feed: FeedOptions,
     /// Where the runs go, if they are kept.
@@ -57,7 +54,9 @@ pub fn watch(
 ) {
     std::thread::scope(|scope| {
         for (source, status) in sources.iter().zip(statuses) {
-            scope.spawn(move || monitor::run(source, message::Publisher { status, outlets }, plan));
+            scope.spawn(move || {
+                monitor::run(source, publisher::Publisher { status, outlets }, plan)
+            });
         }
     });
 }

@@ -4,59 +4,43 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use facstream_core::engine::Driver;
 use facstream_core::image::Frame;
-use facstream_core::measure::{FrameRecord, Measurer};
-use facstream_core::temporal::Reading;
-use facstream_core::temporal::baseline::{Baseline, Learned};
-use facstream_core::temporal::causal::{CausalInterpreter, Change};
-use facstream_store::run::NeutralSource;
+use facstream_core::measure::FrameRecord;
+use facstream_core::temporal::baseline::Offsets;
+use facstream_core::temporal::{Change, Interpreted, Reading};
 use itertools::{Itertools, izip};
+use tokio::sync::oneshot;
 
 use super::Plan;
 use super::alerts::Alerts;
-use super::message::{Body, FaceState, Moment, Publisher, Subject};
-use super::neutral::{LOOK, Sampling};
+use super::message::{Body, FaceState, Moment, Subject};
+use super::publisher::Publisher;
 use super::recorder::{Recorder, RecorderInput};
 use super::searcher::Searcher;
 use super::slots::Slots;
 use super::status::{Request, Shot};
-use crate::pipeline::neutral::Offsets;
 use crate::video::live::{Arrival, Feed, LiveFrame, Source};
+
+/// How long "set neutral now" looks.
+const NEUTRAL_SPAN: Duration = Duration::from_secs(1);
 
 /// Watches a source until it ends or the plan says to stop.
 pub fn run(source: &Source, out: Publisher, plan: &Plan) {
     std::thread::scope(|scope| {
-        let spec = &plan.basis.spec;
+        let (analyzer, spec) = (&plan.analyzer, &plan.analyzer.model.spec);
         let mut monitor = Monitor {
             plan,
             out,
-            measurer: Measurer::causal(
-                crate::dlib::face_models(),
-                &plan.model.model,
-                plan.settings.selection.clone(),
-            ),
-            searcher: Searcher::start(
-                scope,
-                plan.settings.selection.min_face,
-                plan.feed.full_speed,
-            ),
-            interpreter: CausalInterpreter::new(
-                spec,
-                plan.baseline(&plan.neutral, Default::default()),
-            ),
+            driver: analyzer.start_live(),
+            searcher: Searcher::start(scope, analyzer, plan.feed.full_speed),
             alerts: Alerts::new(&source.name, &plan.alerts, spec),
             recorder: plan
                 .out
                 .as_deref()
                 .map(|folder| Recorder::start(scope, folder, out, plan)),
             slots: Slots::default(),
-            neutral: plan.neutral.clone(),
-            sampling: match plan.settings.neutral {
-                NeutralSource::Span([from, to]) => Some(Sampling::new(
-                    Duration::from_secs_f64(from)..Duration::from_secs_f64(to),
-                )),
-                _ => None,
-            },
+            neutral_askers: Vec::new(),
             last: Moment::new(Duration::ZERO, Instant::now()),
             has_begun: false,
             outage: None,
@@ -69,30 +53,17 @@ pub fn run(source: &Source, out: Publisher, plan: &Plan) {
     });
 }
 
-impl Plan<'_> {
-    /// The baseline for people of whom `fixed` was set and `learned` was seen.
-    pub(super) fn baseline(&self, fixed: &Offsets, learned: Learned) -> Baseline {
-        if self.settings.neutral == NeutralSource::Off && fixed.is_empty() {
-            return Baseline::Off;
-        }
-        Baseline::Running {
-            fixed: fixed.clone(),
-            learned,
-        }
-    }
-}
-
 struct Monitor<'a> {
     plan: &'a Plan<'a>,
     out: Publisher<'a>,
-    measurer: Measurer<'a, Arc<LiveFrame>>,
+    driver: Driver<Arc<LiveFrame>>,
     searcher: Searcher,
-    interpreter: CausalInterpreter<'a>,
+
     alerts: Alerts<'a>,
     recorder: Option<Recorder<'a>>,
     slots: Slots,
-    neutral: Offsets,
-    sampling: Option<Sampling>,
+    /// Those who wait to hear how many people's neutral face was set.
+    neutral_askers: Vec<oneshot::Sender<usize>>,
     /// The last frame, or before the first one the start of watching.
     last: Moment,
     has_begun: bool,
@@ -136,30 +107,30 @@ impl Monitor<'_> {
     }
 
     fn analyse(&mut self, frame: Arc<LiveFrame>) {
-        let (spec, status) = (&self.plan.basis.spec, self.out.status);
-        let is_first = !status.is_up.swap(true, Relaxed);
-        if is_first {
+        let status = self.out.status;
+        if !status.is_up.swap(true, Relaxed) {
             self.resume(&frame);
         }
         self.last = Moment::new(frame.time(), frame.captured);
-        self.searcher.hand_over(self.measurer.tracker());
-        self.measurer.push(frame);
-        let (mut record, frame) = self
-            .measurer
+        self.searcher.hand_over(self.driver.measurer.tracker());
+        let mut finished = self.driver.push(frame.clone());
+        let Interpreted {
+            record, readings, ..
+        } = finished
+            .frames
             .pop()
-            .expect("a causal measurer holds no frame back");
-        record
-            .faces
-            .iter_mut()
-            .for_each(|face| face.continued &= !is_first);
-        let mut changes = Vec::new();
-        let readings = self.interpreter.push(&record, &mut changes);
+            .expect("a live driver holds no frame back");
 
         let slots = self
             .slots
             .assign(&record.faces.iter().map(|face| face.number).collect_vec());
         let faces = izip!(&record.faces, slots, &readings)
-            .map(|(face, slot, reading)| FaceState::new(face, slot, reading.as_ref(), spec))
+            .map(|(face, slot, reading)| FaceState {
+                record: face.clone(),
+                slot,
+                reading: reading.clone(),
+                schema: self.plan.schema.clone(),
+            })
             .collect();
         let dropped = status.dropped.load(Relaxed);
         status.frames.fetch_add(1, Relaxed);
@@ -172,21 +143,22 @@ impl Monitor<'_> {
                 decoded: frame.decoded,
             },
         );
-        self.publish_changes(changes);
+        self.publish_changes(finished.changes);
         self.alerts.see(&record, &readings);
         self.publish_alerts();
 
         // All that can wait comes after the messages have left.
-        self.searcher.search_if_due(self.measurer.tracker(), &frame);
+        self.searcher
+            .search_if_due(self.driver.measurer.tracker(), &frame);
         self.answer_requests(&frame, &record, &readings);
-        let sampled = self.sampling.take_if(|sampling| sampling.take(&record));
+
         self.record(RecorderInput::Frame {
             record,
             wall_time: self.last.wall_time,
             dropped,
         });
-        if let Some(sampling) = sampled {
-            self.set_neutral(sampling.finish(spec));
+        if let Some(people) = finished.neutral {
+            self.tell_neutral(people);
         }
     }
 
@@ -207,7 +179,7 @@ impl Monitor<'_> {
             self.alerts = Alerts::new(
                 &self.out.status.name,
                 &self.plan.alerts,
-                &self.plan.basis.spec,
+                &self.plan.analyzer.model.spec,
             );
             self.out
                 .notice(format_args!("watching {} at {size}", self.out.status.label));
@@ -233,29 +205,29 @@ impl Monitor<'_> {
 
     fn interrupt(&mut self) {
         self.out.status.is_up.store(false, Relaxed);
-        let mut changes = Vec::new();
-        self.interpreter.interrupt(&mut changes);
+        let changes = self.driver.interrupt().changes;
         self.publish_changes(changes);
     }
 
     fn publish_changes(&self, changes: Vec<Change>) {
+        let rules = &self.plan.analyzer.settings.rules;
         for change in changes {
             match change {
-                Change::Onset { face, label, time } => {
-                    let at = self.last.at(time);
+                Change::Began(event) => {
+                    let at = self.last.at(event.onset);
                     self.out.publish(
                         at,
                         Body::Onset {
-                            subject: Subject::new(face, label),
+                            subject: Subject::new(&event, rules),
                             began: at.instant,
                         },
                     );
                 }
-                Change::Offset(event) => {
+                Change::Ended(event) => {
                     self.out.publish(
                         self.last.at(event.offset),
                         Body::Offset {
-                            subject: Subject::new(event.face, event.label),
+                            subject: Subject::new(&event, rules),
                             onset: event.onset,
                             apex: event.apex,
                             duration: event.offset.saturating_sub(event.onset),
@@ -301,20 +273,20 @@ impl Monitor<'_> {
                 // Whoever asked has given up, and the face may since have changed.
                 Request::Neutral(asker) if asker.is_closed() => {}
                 Request::Neutral(asker) => {
-                    let mut sampling = Sampling::new(record.time..record.time + LOOK);
-                    sampling.askers = self
-                        .sampling
-                        .take()
-                        .map(|earlier| earlier.askers)
-                        .unwrap_or_default();
-                    sampling.askers.retain(|asker| !asker.is_closed());
-                    self.sampling.insert(sampling).askers.push(asker);
+                    self.driver
+                        .interpreter
+                        .sample_neutral(record.time..record.time + NEUTRAL_SPAN);
+                    self.neutral_askers.retain(|asker| !asker.is_closed());
+                    self.neutral_askers.push(asker);
                 }
             }
         }
     }
 
-    fn set_neutral(&mut self, offsets: Offsets) {
+    fn tell_neutral(&mut self, offsets: Offsets) {
+        for asker in self.neutral_askers.drain(..) {
+            asker.send(offsets.len()).ok();
+        }
         if offsets.is_empty() {
             return self
                 .out
@@ -324,9 +296,6 @@ impl Monitor<'_> {
             "the neutral face was set for face {}",
             offsets.keys().join(", ")
         ));
-        self.neutral.extend(offsets);
-        self.interpreter
-            .set_baseline(self.plan.baseline(&self.neutral, Default::default()));
-        self.record(RecorderInput::Neutral(self.neutral.clone()));
+        self.record(RecorderInput::Neutral(offsets));
     }
 }

@@ -12,17 +12,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use facstream_core::Neutral;
 use facstream_core::measure::FrameRecord;
-use facstream_core::temporal::baseline::Learned;
+use facstream_core::temporal::baseline::{Baseline, Learned, Offsets};
 use facstream_store::baseline::CARRIED;
-use facstream_store::run::{Gap, Input, LivePart, NeutralSource, Properties, Run};
+use facstream_store::run::{Gap, Input, LivePart, Properties, Run};
+use facstream_store::scores::Header;
 use facstream_store::writing::RunWriter;
 use facstream_store::{replace_file, unwritable};
 use jiff::Timestamp;
 
 use super::Plan;
-use super::message::{Body, Message, Publisher};
-use crate::pipeline::neutral::Offsets;
+use super::message::{Body, Message};
+use super::publisher::Publisher;
 
 /// A source's gaps and alerts, beside its parts.
 const LOG: &str = "log.jsonl";
@@ -67,8 +69,11 @@ impl<'a> Recorder<'a> {
         let (entries, received) = bounded(QUEUE);
         let folder = folder.join(&out.status.name);
         scope.spawn(move || {
-            let (neutral, learned, properties) =
-                (plan.neutral.clone(), Learned::new(), Properties::default());
+            let (neutral, learned, properties) = (
+                plan.analyzer.neutral.clone(),
+                Learned::new(),
+                Properties::default(),
+            );
             Parts {
                 folder,
                 plan,
@@ -111,14 +116,14 @@ struct Parts<'a> {
     neutral: Offsets,
     learned: Learned,
     properties: Properties,
-    open: Option<Part<'a>>,
+    open: Option<Part>,
     /// The source's count as of the last frame.
     dropped: u64,
     retry_at: Duration,
 }
 
-struct Part<'a> {
-    writer: RunWriter<'a>,
+struct Part {
+    writer: RunWriter,
     began: Instant,
     ends_at: Duration,
 }
@@ -166,7 +171,7 @@ impl<'a> Parts<'a> {
             RecorderInput::Logged(message) => return self.log(&message),
             // A new part starts, so that each part has one baseline to be interpreted from.
             RecorderInput::Neutral(offsets) => {
-                self.neutral = offsets;
+                self.neutral.extend(offsets);
                 self.close(Ok(()));
             }
             RecorderInput::Failure(cause) => self.close(Err(anyhow!(cause))),
@@ -225,21 +230,28 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
-    fn begin(&self, time: Duration, wall_time: Timestamp) -> Result<Part<'a>> {
+    fn begin(&self, time: Duration, wall_time: Timestamp) -> Result<Part> {
         let (plan, status) = (self.plan, self.out.status);
         let folder =
             new_folder(&self.folder, wall_time).with_context(|| unwritable(&self.folder))?;
-        let baseline = plan.baseline(&self.neutral, self.learned.clone());
+        let baseline = if plan.analyzer.settings.neutral == Neutral::Off && self.neutral.is_empty()
+        {
+            Baseline::Off
+        } else {
+            Baseline::Running {
+                fixed: self.neutral.clone(),
+                learned: self.learned.clone(),
+            }
+        };
         // The writer starts from this file, as `events` will.
         replace_file(&folder.join(CARRIED), &serde_json::to_vec(&baseline)?)?;
         let mut run = Run::new(
-            plan.model.checksum.clone(),
-            plan.settings.clone(),
+            &plan.analyzer,
             Input::live(status.label.clone(), self.properties.clone()),
         );
         // A live span applies from its end on, not to the part that holds it.
-        if matches!(run.settings.neutral, NeutralSource::Span(_)) {
-            run.settings.neutral = NeutralSource::Auto;
+        if matches!(run.settings.neutral, Neutral::Span(..)) {
+            run.settings.neutral = Neutral::Auto;
         }
         run.live = Some(LivePart {
             source: status.name.clone(),
@@ -247,7 +259,7 @@ impl<'a> Parts<'a> {
             dropped: 0,
             gaps: Vec::new(),
         });
-        let writer = RunWriter::create(&folder, run, &plan.basis)?;
+        let writer = RunWriter::create(&folder, run, &Header::of(&plan.analyzer))?;
         self.out
             .notice(format_args!("writing {}", folder.display()));
         Ok(Part {
@@ -277,7 +289,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl Part<'_> {
+impl Part {
     fn live(&mut self) -> &mut LivePart {
         self.writer
             .run

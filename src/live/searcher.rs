@@ -5,6 +5,7 @@ use std::thread::Scope;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
+use facstream_core::engine::Analyzer;
 use facstream_core::face::scheduler::{DetectionScheduler, Request};
 use facstream_core::face::tracker::Tracker;
 use facstream_core::face::validator::Fit;
@@ -26,10 +27,14 @@ pub struct Searcher {
 
 impl Searcher {
     /// With `waits`, each search is waited for at the next frame, however long it takes.
-    pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, min_face: f32, waits: bool) -> Self {
+    pub fn start<'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        analyzer: &Analyzer,
+        waits: bool,
+    ) -> Self {
         let ((requests, asked), (answers, results)) =
             (bounded::<(Arc<LiveFrame>, Request)>(1), bounded(1));
-        let model = crate::dlib::face_models();
+        let (model, min_face) = (analyzer.faces, analyzer.settings.min_face.into());
         scope.spawn(move || {
             let mut scheduler = DetectionScheduler::new(min_face);
             asked.into_iter().try_for_each(|(frame, request)| {
@@ -50,7 +55,7 @@ impl Searcher {
     }
 
     /// Gives the tracker the result of a search that has ended.
-    pub fn hand_over(&mut self, tracker: &mut Tracker<Arc<LiveFrame>>) {
+    pub fn hand_over(&mut self, tracker: &mut Tracker<'static, Arc<LiveFrame>>) {
         let found = if self.waits && self.is_busy {
             self.results.recv().ok()
         } else {
@@ -66,7 +71,7 @@ impl Searcher {
     /// wish stays with the tracker.
     pub fn search_if_due(
         &mut self,
-        tracker: &mut Tracker<Arc<LiveFrame>>,
+        tracker: &mut Tracker<'static, Arc<LiveFrame>>,
         newest: &Arc<LiveFrame>,
     ) {
         if !self.is_busy

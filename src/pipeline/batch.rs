@@ -5,19 +5,18 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use facstream_core::engine::Analyzer;
 use facstream_core::measure::FrameRecord;
-use facstream_store::interpreting::Basis;
-use facstream_store::run::{Input, Properties, Run};
-use facstream_store::summary::Span;
+use facstream_store::run::{Input, Properties, Run, Span};
+use facstream_store::scores::Header;
 use facstream_store::{Export, run};
 use itertools::Itertools;
 
+use super::in_parallel;
 use super::inputs::identity;
-use super::neutral::Offsets;
 use super::overlaying::render_overlay;
 use super::recording::analyze_recording;
 use super::revising::{Revision, check_uncorrected};
-use super::{Job, in_parallel};
 use crate::video::{ReadOptions, Source};
 
 /// One video of a study.
@@ -38,10 +37,8 @@ pub enum Outcome {
 
 /// What is done to each video of one call.
 pub struct Batch<'a> {
-    pub job: &'a Job<'a>,
-    pub basis: &'a Basis,
-    /// From the file that `--neutral` names.
-    pub neutral_offsets: Option<Offsets>,
+    pub analyzer: &'a Analyzer,
+    pub reading: ReadOptions<'a>,
     pub exports: BTreeSet<Export>,
     /// Whether to analyse again whatever is there.
     pub force: bool,
@@ -61,11 +58,11 @@ impl Batch<'_> {
         let threads = if workers > 1 {
             cores / workers
         } else {
-            self.job.reading.threads
+            self.reading.threads
         };
         let reading = ReadOptions {
             threads,
-            ..self.job.reading
+            ..self.reading
         };
         // The largest go first, so that no core is left alone with one at the end.
         let size = |task: &&Task| Reverse(task.source.path.metadata().map_or(0, |file| file.len()));
@@ -96,12 +93,12 @@ impl Batch<'_> {
             fingerprint: Some(fingerprint),
             properties: Properties::default(),
         };
-        let mut run = Run::new(
-            self.job.model.checksum.clone(),
-            self.job.settings.clone(),
-            input,
-        );
-        run.neutral_offsets.clone_from(&self.neutral_offsets);
+        let mut run = Run::new(self.analyzer, input);
+        run.neutral_offsets = run
+            .settings
+            .baseline
+            .as_ref()
+            .map(|_| self.analyzer.neutral.clone());
         run.exports.clone_from(&self.exports);
         run.spans = spans.clone().unwrap_or_default();
         if !self.force && folder.join(run::FILE).exists() {
@@ -122,9 +119,9 @@ impl Batch<'_> {
             }
             check_uncorrected(folder).map_err(refusal)?;
         }
-        let run = analyze_recording(source, folder, run, self, reading, progress)?;
+        let run = analyze_recording(source, folder, run, self.analyzer, reading, progress)?;
         if run.complete && run.exports.contains(&Export::Overlay) {
-            render_overlay(source, folder, &run, self.basis, reading)?;
+            render_overlay(source, folder, &run, &Header::of(self.analyzer), reading)?;
         }
         Ok(Outcome::Analysed(Box::new(run)))
     }

@@ -8,7 +8,6 @@ mod batch;
 pub mod examples;
 pub mod folders;
 pub mod inputs;
-mod measuring;
 pub mod neutral;
 mod overlaying;
 mod recording;
@@ -17,31 +16,10 @@ mod revising;
 mod stills;
 
 pub use batch::{Batch, Outcome, Task};
-use facstream_core::jpml::StoredModel;
-use facstream_store::run::Settings;
-use facstream_store::scores::Header;
-pub use measuring::measure_video;
 pub use revising::Revision;
 pub use stills::{StillCounts, analyze_stills};
 
 use crate::video::ReadOptions;
-
-/// What every input of one call is analysed with.
-pub struct Job<'a> {
-    pub model: &'a StoredModel,
-    pub settings: Settings,
-    pub reading: ReadOptions<'a>,
-}
-
-impl Job<'_> {
-    /// What the scores of this job are.
-    pub fn header(&self) -> Header {
-        Header {
-            model: self.model.checksum.clone(),
-            spec: self.model.model.spec.clone(),
-        }
-    }
-}
 
 /// Does `work` on the tasks in order, one on each core, and tells `done` of each as it ends. After
 /// an interruption, no more are started.

@@ -1,80 +1,70 @@
-//! Finds the baseline that `--neutral` names.
+//! Reads the neutral faces that `--neutral` names by a file.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use facstream_core::face::select::Selection;
+use facstream_core::Settings;
+use facstream_core::engine::Analyzer;
 use facstream_core::image::is_still;
-use facstream_core::measure::{Measurer, measure_still};
-use facstream_core::temporal::baseline::offsets_of_neutral;
-pub use facstream_store::baseline::Offsets;
-use facstream_store::run::Timings;
-use facstream_store::scores::{Header, ScoreReader};
-use facstream_store::{baseline, scores};
+use facstream_core::temporal::baseline::{Offsets, offsets_of_neutral, usable};
+use facstream_core::temporal::saved;
+use facstream_store::scores::Header;
 
-use super::{Job, measure_video};
-use crate::video::{Recording, Still};
+use crate::dlib::face_models;
+use crate::video::{ReadOptions, Recording, Still};
 
-/// The baseline from a photo, a clip, or another run's folder or baseline.
-pub fn from_file(path: &Path, job: &Job) -> Result<Offsets> {
-    for_scores(path, &job.header(), job)
+/// Gives an analyzer the neutral faces of the file that its settings name, if any.
+pub fn load(analyzer: &mut Analyzer, reading: ReadOptions) -> Result<()> {
+    if let Some(path) = &analyzer.settings.baseline {
+        analyzer.neutral = read(path, &Header::of(analyzer), &analyzer.settings, reading)?;
+    }
+    Ok(())
 }
 
-/// The same for the run in `folder`, whose model need not be at hand for a saved baseline.
-pub fn for_stored_run(path: &Path, folder: &Path, job: &Job) -> Result<Offsets> {
-    for_scores(
-        path,
-        &ScoreReader::open(&folder.join(scores::FILE))?.header,
-        job,
-    )
-}
-
-fn for_scores(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
-    offsets_in(path, header, job)
-        .and_then(baseline::usable)
+/// The offsets for these `scores` in a photo, a clip, or another run's folder or baseline. Only
+/// the first two need the model that the settings name.
+pub fn read(
+    path: &Path,
+    scores: &Header,
+    settings: &Settings,
+    reading: ReadOptions,
+) -> Result<Offsets> {
+    let is_json = path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let people = if is_json || path.is_dir() {
+        saved::read(path, &scores.model, &scores.spec)
+    } else {
+        measure(path, scores, settings, reading)
+    };
+    people
+        .and_then(usable)
         .with_context(|| format!("--neutral {}", path.display()))
 }
 
-fn offsets_in(path: &Path, header: &Header, job: &Job) -> Result<Offsets> {
-    if path.is_dir() {
-        return baseline::read(&path.join(baseline::FILE), header);
-    }
-    if path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-    {
-        return baseline::read(path, header);
-    }
+fn measure(
+    path: &Path,
+    scores: &Header,
+    settings: &Settings,
+    reading: ReadOptions,
+) -> Result<Offsets> {
+    let analyzer = Analyzer::new(settings.measuring_only(), face_models())?.for_neutral_faces();
     ensure!(
-        header.model == job.model.checksum,
+        scores.model == analyzer.checksum,
         "the run was made with another model; give that one with --model"
-    );
-    // A region is in the pixels of the video, not of this file.
-    let (model, selection) = (
-        &job.model.model,
-        Selection {
-            region: None,
-            ..job.settings.selection.clone()
-        },
     );
     let mut faces = Vec::new();
     if is_still(path) {
-        faces = measure_still(
-            crate::dlib::face_models(),
-            model,
-            &Still::open(path)?.picture(),
-            &selection,
-        );
+        faces = analyzer.measure_still(&Still::open(path)?.picture());
     } else {
-        measure_video(
-            Recording::open(path, job.reading)?,
-            Measurer::new(crate::dlib::face_models(), model, selection),
-            &mut Timings::default(),
+        analyzer.measurer().run(
+            Recording::open(path, reading)?,
+            &mut Default::default(),
             |record, _| {
                 faces.extend(record.faces);
                 Ok(())
             },
         )?;
     }
-    Ok(offsets_of_neutral(&model.spec, faces))
+    Ok(offsets_of_neutral(&scores.spec, faces))
 }

@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::engine::{Finished, Interpreter};
 use facstream_core::image::Frame;
-use facstream_store::interpreting::{Basis, Interpretation};
+use facstream_store::merge::merge_people;
 use facstream_store::replaying::replay;
 use facstream_store::run::Run;
+use facstream_store::scores::Header;
 use facstream_store::tables::baseline_of;
 use facstream_store::{Export, overlay, remove, unwritable};
 
@@ -37,7 +39,7 @@ pub(super) fn render_overlay(
     source: &Source,
     folder: &Path,
     run: &Run,
-    basis: &Basis,
+    header: &Header,
     reading: ReadOptions,
 ) -> Result<()> {
     let (settings, path) = (&run.settings, folder.join(Export::Overlay.files()[0]));
@@ -60,10 +62,11 @@ pub(super) fn render_overlay(
             zero + std::time::Duration::try_from_secs_f64(properties.first_frame_time)?;
         let sound = properties.has_sound.then_some((&*source.path, sound_zero));
         let mut encoder = Encoder::create(&partial, [width, height], sound, reading.stall)?;
-        let mut interpretation =
-            Interpretation::new(&basis.spec, settings, baseline_of(run, folder, basis)?)?;
-        let mut draw_finished = |interpretation: &mut Interpretation| {
-            while let Some((found, ends_at)) = interpretation.pop() {
+        let mut interpreter =
+            Interpreter::new(&header.spec, settings, baseline_of(run, folder, header)?)?
+                .with_true_ends();
+        let mut draw = |finished: Finished| {
+            for found in finished.frames {
                 let is_due = |frame: &Result<_>| {
                     frame
                         .as_ref()
@@ -83,24 +86,22 @@ pub(super) fn render_overlay(
                     scale,
                     &found.record.faces,
                     &found.readings,
-                    Some(&basis.spec),
+                    Some(&header.spec),
                     &settings.names,
                 );
                 encoder.push(
                     overlay::fitted(image, width, height),
-                    [found.record.time, ends_at].map(|time| time.saturating_sub(zero)),
+                    [found.record.time, found.ends_at].map(|time| time.saturating_sub(zero)),
                 )?;
             }
             anyhow::Ok(())
         };
-        replay(folder, |record| {
+        replay(folder, |mut record| {
             reading.check_stop()?;
-            interpretation
-                .push(record)
-                .and_then(|()| draw_finished(&mut interpretation))
+            merge_people(&mut record, &settings.merged)?;
+            draw(interpreter.push(record))
         })?;
-        interpretation.end();
-        draw_finished(&mut interpretation)?;
+        draw(interpreter.end())?;
         encoder.finish(settings.to.is_none())?;
         anyhow::Ok(fs::rename(&partial, &path)?)
     };

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, bounded};
-use facstream_core::face::model::FaceModel;
-use facstream_core::measure::{FrameRecord, Measurer};
-use facstream_store::run::{Properties, Run, Timings};
+use facstream_core::engine::Analyzer;
+use facstream_core::measure::{FrameRecord, MeasuringTimes};
+use facstream_store::run::{Properties, Run};
+use facstream_store::scores::Header;
 use facstream_store::writing::RunWriter;
 
-use super::{Batch, measure_video};
 use crate::video::{ReadOptions, Recording, Source};
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
@@ -27,34 +27,26 @@ pub(super) fn analyze_recording(
     source: &Source,
     folder: &Path,
     mut run: Run,
-    batch: &Batch,
+    analyzer: &Analyzer,
     reading: ReadOptions,
     mut progress: impl FnMut(&Properties, &FrameRecord),
 ) -> Result<Run> {
     let _span = tracing::info_span!("recording", input = %source.path.display()).entered();
-    let (start, job) = (Instant::now(), batch.job);
-    // GStreamer takes a while to start, and leaves a core idle meanwhile.
-    rayon::spawn(|| _ = FaceModel::shipped());
-    let recording = Recording::of(source, reading)?.between(job.settings.from, job.settings.to)?;
+    let (start, settings) = (Instant::now(), &analyzer.settings);
+    let recording = Recording::of(source, reading)?.between(settings.from, settings.to)?;
     let (properties, mut lost) = (recording.properties().clone(), 0);
     run.input.properties = properties.clone();
-    let mut writer = RunWriter::create(folder, run, batch.basis)?;
+    let mut writer = RunWriter::create(folder, run, &Header::of(analyzer))?;
 
-    let mut timings = Timings::default();
+    let (mut timings, first_index) = (MeasuringTimes::default(), recording.first_index());
     let (sender, receiver) = bounded(QUEUE);
     let outcome = std::thread::scope(|scope| {
         let writing = scope.spawn(|| write_all(receiver, &mut writer));
         let mut batch = Vec::with_capacity(BATCH);
-        let measured = measure_video(
-            recording,
-            Measurer::in_mode(
-                crate::dlib::face_models(),
-                &job.model.model,
-                job.settings.selection.clone(),
-                job.settings.mode(),
-            ),
-            &mut timings,
-            |record, frame| {
+        let measured = analyzer
+            .measurer()
+            .run(recording, &mut timings, |mut record, frame| {
+                record.index += first_index;
                 lost += frame.lost_before;
                 progress(&properties, &record);
                 batch.push(record);
@@ -62,8 +54,7 @@ pub(super) fn analyze_recording(
                     sender.send(std::mem::replace(&mut batch, Vec::with_capacity(BATCH)))?;
                 }
                 Ok(())
-            },
-        );
+            });
         // If the writer has gone, its own error says why.
         sender.send(batch).ok();
         drop(sender);

@@ -5,11 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use facstream_store::interpreting::Basis;
 use facstream_store::replaying::{BATCH, replay};
-use facstream_store::run::Run;
-use facstream_store::scores::ScoreReader;
-use facstream_store::summary::Span;
+use facstream_store::run::{Run, Span};
+use facstream_store::scores::{Header, ScoreReader};
 use facstream_store::tables::{Tables, baseline_of};
 use facstream_store::writing::{lock, remove_results};
 use facstream_store::{Export, baseline, events, frames, remove, scores, summary, unwritable};
@@ -44,7 +42,7 @@ impl Revision<'_> {
         let header = ScoreReader::open(&path)
             .with_context(|| path.display().to_string())?
             .header;
-        let basis = Basis::new(header, &run.settings)?;
+        run.settings.applied_to(&header.spec)?;
         let _lock = lock(self.to)?;
         let earlier = Run::read(self.to).ok();
         let lacks = |name: &str| !self.to.join(name).exists();
@@ -76,7 +74,7 @@ impl Revision<'_> {
                         exports: due,
                         ..run.clone()
                     },
-                    &basis,
+                    &header,
                 )
                 .and_then(|staged| {
                     run = Run {
@@ -93,12 +91,12 @@ impl Revision<'_> {
             run.write(self.to)?;
         }
         if run.exports.contains(&Export::Overlay) && !Export::Overlay.is_in(self.to) {
-            render_overlay(&source_of(&run)?, self.to, &run, &basis, self.reading)?;
+            render_overlay(&source_of(&run)?, self.to, &run, &header, self.reading)?;
         }
         Ok(run)
     }
 
-    fn stage(&self, staging: &Path, mut run: Run, basis: &Basis) -> Result<Run> {
+    fn stage(&self, staging: &Path, mut run: Run, header: &Header) -> Result<Run> {
         remove(staging)?;
         fs::create_dir(staging).with_context(|| unwritable(self.to))?;
         if !self.to.canonicalize()?.eq(&self.from.canonicalize()?) {
@@ -113,7 +111,7 @@ impl Revision<'_> {
         let stored = run.frames.total;
         run.reset_counts();
         let mut tables =
-            Tables::create(staging, &run, basis, baseline_of(&run, self.from, basis)?)?;
+            Tables::create(staging, &run, header, baseline_of(&run, self.from, header)?)?;
         let (mut batch, mut unexported) = (Vec::new(), Vec::new());
         replay(self.from, |record| {
             self.reading.check_stop()?;
@@ -140,7 +138,7 @@ impl Revision<'_> {
     fn move_in(&self, staging: &Path, run: &Run, afresh: bool) -> Result<()> {
         if afresh {
             let keeps_carried = self.from.join(baseline::CARRIED).exists()
-                && Run::read(self.from)?.settings.neutral == run.settings.neutral;
+                && Run::read(self.from)?.has_neutral_of(run);
             // Until all are moved, the files are of two settings, and must pass for those of a killed run.
             remove(&self.to.join(baseline::FILE))?;
             Run {

@@ -5,18 +5,20 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use facstream_core::Settings;
+use facstream_core::engine::Analyzer;
 use facstream_core::face::select::Selection;
-use facstream_core::measure::{FaceRecord, measure_still};
-use facstream_core::temporal::Refiner;
+use facstream_core::measure::{FaceRecord, check_face_count};
+use facstream_core::schema::Schema;
+use facstream_core::temporal::baseline::Offsets;
 use facstream_store::frames::FaceTable;
+use facstream_store::run::first_tracker;
 use facstream_store::{remove, replace_file, unwritable};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Job;
 use super::inputs::identity;
-use super::measuring::check_face_count;
-use crate::video::{Source, Still};
+use crate::video::{ReadOptions, Source, Still};
 
 /// Pictures per thread between writes.
 const BATCH: usize = 16;
@@ -37,7 +39,14 @@ struct Origin {
     format: u32,
     complete: bool,
     model: String,
+    #[serde(default = "first_tracker")]
+    tracker: String,
     selection: Selection,
+    /// Those that decide how scores are read.
+    #[serde(default, with = "facstream_store::settings")]
+    settings: Settings,
+    #[serde(default)]
+    neutral_offsets: Offsets,
     /// The fingerprints of the pictures that have rows.
     pictures: BTreeMap<String, String>,
 }
@@ -56,7 +65,10 @@ impl Origin {
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         let is_part = |earlier: &Self| {
-            (&earlier.model, &earlier.selection) == (&self.model, &self.selection)
+            (&earlier.model, &earlier.tracker, &earlier.selection)
+                == (&self.model, &self.tracker, &self.selection)
+                && (&earlier.settings, &earlier.neutral_offsets)
+                    == (&self.settings, &self.neutral_offsets)
                 && earlier
                     .pictures
                     .iter()
@@ -78,7 +90,8 @@ impl Origin {
 pub fn analyze_stills(
     paths: &[PathBuf],
     out: &Path,
-    job: &Job,
+    analyzer: &Analyzer,
+    reading: ReadOptions,
     force: bool,
     mut done: impl FnMut(&Path, Result<()>),
 ) -> Result<Option<StillCounts>> {
@@ -90,17 +103,31 @@ pub fn analyze_stills(
     };
     let pictures: Vec<_> = paths.par_iter().map(fingerprint).collect();
     let all_exist = pictures.iter().all(Option::is_some);
+    let Settings {
+        threshold,
+        thresholds,
+        names,
+        ..
+    } = analyzer.settings.clone();
     let mut origin = Origin {
         format: 1,
         complete: true,
-        model: job.model.checksum.clone(),
-        selection: job.settings.selection.clone(),
+        model: analyzer.checksum.clone(),
+        tracker: analyzer.faces.checksum.to_owned(),
+        selection: analyzer.settings.selection(),
+        settings: Settings {
+            threshold,
+            thresholds,
+            names,
+            ..Settings::default()
+        },
+        neutral_offsets: analyzer.neutral.clone(),
         pictures: pictures.into_iter().flatten().collect(),
     };
     if !force && origin.is_done(out)? && all_exist {
         return Ok(None);
     }
-    let model = &job.model.model;
+    let schema = Schema::of_stills(&analyzer.model.spec, &analyzer.settings);
     let (path, partial) = (
         out.join(TABLE),
         out.join(TABLE).with_added_extension("partial"),
@@ -108,20 +135,18 @@ pub fn analyze_stills(
     let unwritable = || unwritable(&path);
     let file = fs::create_dir_all(out).and_then(|()| File::create(&partial));
     let mut table = file
-        .and_then(|file| FaceTable::for_images(file, &model.spec))
+        .and_then(|file| FaceTable::for_images(file, schema))
         .with_context(unwritable)?;
-    let (mut refiner, mut counts) = (Refiner::new(&model.spec), StillCounts::default());
+    let (mut interpreter, mut counts) = (
+        analyzer.interpreter(analyzer.settings.mode),
+        StillCounts::default(),
+    );
     let measure = |path: &PathBuf| {
-        let faces = measure_still(
-            crate::dlib::face_models(),
-            model,
-            &Still::open(path)?.picture(),
-            &job.settings.selection,
-        );
-        check_face_count(faces.len()).map(|()| faces)
+        let faces = analyzer.measure_still(&Still::open(path)?.picture());
+        check_face_count(&faces).map(|()| faces)
     };
     for batch in paths.chunks(BATCH * rayon::current_num_threads()) {
-        job.reading
+        reading
             .check_stop()
             .map_err(|error| anyhow!("{error}; the rows so far are in {}", partial.display()))?;
         for (path, faces) in batch.iter().zip(
@@ -131,10 +156,7 @@ pub fn analyze_stills(
                 .collect::<Vec<Result<Vec<FaceRecord>>>>(),
         ) {
             if let Ok(faces) = &faces {
-                let readings: Vec<_> = faces
-                    .iter()
-                    .map(|face| Some(refiner.read_still(face.scores.as_ref().ok()?)))
-                    .collect();
+                let readings = interpreter.read_still(faces);
                 table
                     .write_image(&path.to_string_lossy(), faces, &readings)
                     .with_context(unwritable)?;

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use facstream::{
     Actions, Au, Engine, Error, Event, Face, Frame, FrameResult, Label, Mode, Neutral, Onset,
-    PixelFormat, Rect, Settings,
+    PixelFormat, Rect, RuleEvent, Settings,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::common::{Analysis, Row, sample};
+use crate::common::{Analysis, Row, facstream, read_csv, sample, succeed};
 use crate::{HEIGHT, WIDTH, assert_tables, crowd, raw_frames};
 
 /// All that a video gave.
@@ -19,6 +19,7 @@ struct Results {
     frames: Vec<FrameResult>,
     onsets: Vec<Onset>,
     events: Vec<Event>,
+    rule_events: Vec<RuleEvent>,
 }
 
 fn in_mode(mode: Mode) -> Settings {
@@ -48,6 +49,7 @@ fn analyse(engine: &mut Engine, video: &[Vec<u8>], format: PixelFormat) -> Resul
         all.frames.extend(output.frames);
         all.onsets.extend(output.onsets);
         all.events.extend(output.events);
+        all.rule_events.extend(output.rule_events);
     }
     all
 }
@@ -368,4 +370,87 @@ fn a_crowd_is_flagged_unless_faces_are_chosen() {
         assert!(output.frames[0].faces.len() >= Settings::MOST_FACES);
         assert_eq!(output.frames[0].crowded, crowded);
     }
+}
+
+#[test]
+fn rules_and_a_least_duration_give_the_events_of_analyze() {
+    let rules = ["grin = AU12 & AU25 for 0.2s", "nobody = no_face"];
+    let settings = Settings {
+        rules: rules.map(|rule| rule.parse().unwrap()).into(),
+        min_duration: Duration::from_millis(1400),
+        neutral: Neutral::Span(Duration::ZERO, Duration::from_secs(1)),
+        ..Settings::default()
+    };
+    let mut engine = Engine::new(settings).unwrap();
+    let results = analyse(&mut engine, &raw_frames("yuv420p"), PixelFormat::Luma);
+    let options = [
+        "--rule",
+        rules[0],
+        "--rule",
+        rules[1],
+        "--min-duration=1.4",
+        "--neutral=0-1",
+    ];
+    let rows: Vec<Row> = results
+        .frames
+        .iter()
+        .map(|frame| face_row(frame, &frame.faces[0]))
+        .collect();
+    let of_rule = |event: &RuleEvent| {
+        let mut row = event_row(&event.of(event.face.unwrap(), Label::Au(Au(1))));
+        row.extend([
+            ("kind".into(), "rule".into()),
+            ("label".into(), event.label.clone()),
+        ]);
+        row
+    };
+    assert_eq!(results.rule_events.len(), 1);
+    let events = results
+        .events
+        .iter()
+        .map(event_row)
+        .chain(results.rule_events.iter().map(of_rule));
+    assert_tables(&Analysis::of(&sample(), &options), &rows, events.collect());
+}
+
+#[test]
+fn a_still_gives_the_row_of_analyze_with_and_without_a_neutral_photo() {
+    let home = tempfile::tempdir().unwrap();
+    let video = raw_frames("gray");
+    for (name, index) in [("rest.png", 0), ("smile.png", 66)] {
+        let photo = image::GrayImage::from_raw(WIDTH, HEIGHT, video[index].clone()).unwrap();
+        photo.save(home.path().join(name)).unwrap();
+    }
+    let mut engine = Engine::new(Settings::default()).unwrap();
+    for options in ["-o plain", "-o given --neutral rest.png"] {
+        let still = engine
+            .still(frame(&video[66], PixelFormat::Luma, 0))
+            .unwrap();
+        succeed(
+            facstream()
+                .current_dir(&home)
+                .args(["analyze", "smile.png"])
+                .args(options.split(' ')),
+        );
+        let mut frames = read_csv(&home.path().join(&options[3..8]).join("images.csv"));
+        frames[0].remove("file");
+        assert_eq!(frames[0]["AU12_c"], "1");
+        let table = Analysis {
+            frames,
+            events: Vec::new(),
+            run: Default::default(),
+        };
+        assert_tables(&table, &[face_row(&still, &still.faces[0])], Vec::new());
+        assert_eq!(
+            engine.set_neutral(frame(&video[0], PixelFormat::Luma, 0)),
+            Ok(1)
+        );
+    }
+    engine
+        .set_neutral(frame(&video[66], PixelFormat::Luma, 0))
+        .unwrap();
+    assert_eq!(
+        smiles(&analyse(&mut engine, &video, PixelFormat::Luma).events),
+        []
+    );
 }

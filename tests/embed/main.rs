@@ -6,6 +6,7 @@ mod common;
 mod element;
 mod examples;
 mod library;
+mod options;
 mod overlay;
 mod rig;
 mod tools;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use facstream::video::{ReadOptions, Recording};
+use facstream_core::engine::Interpreter;
 use facstream_core::image::Frame;
 use facstream_core::jpml::StoredModel;
 use facstream_core::measure::{FrameRecord, measure_still};
 use facstream_core::temporal::baseline::Baseline;
-use facstream_core::temporal::causal::CausalInterpreter;
+use facstream_core::{Mode, Settings};
 use facstream_store::overlay;
 use gst::prelude::*;
 use gstreamer as gst;
@@ -79,8 +80,12 @@ fn every_format_and_orientation_gets_the_same_drawing() {
         time: Duration::ZERO,
         faces,
     };
-    let readings =
-        CausalInterpreter::new(&model.spec, Baseline::Estimated).push(&record, &mut Vec::new());
+    let causal = Settings {
+        mode: Mode::Causal,
+        ..Settings::default()
+    };
+    let mut interpreter = Interpreter::new(&model.spec, &causal, Baseline::Estimated).unwrap();
+    let readings = interpreter.push(record.clone()).frames.remove(0).readings;
     overlay::draw(
         &mut expected,
         1.0,

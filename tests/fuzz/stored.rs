@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use facstream::pipeline::Revision;
 use facstream::video::{ReadOptions, Still};
+use facstream_core::engine::Interpreter;
 use facstream_core::jpml::{OutputSpec, StoredModel};
 use facstream_core::measure::{FrameRecord, measure_still};
 use facstream_core::temporal::baseline::Baseline;
-use facstream_core::temporal::causal::CausalInterpreter;
-use facstream_core::temporal::{Interpreted, Interpreter, Reading, Refiner};
+use facstream_core::temporal::{Interpreted, Reading, Refiner, saved};
+use facstream_core::{Mode, Settings};
 use facstream_store::run::Run;
 use facstream_store::scores::{ScoreReader, ScoreWriter};
 use facstream_store::{Export, baseline, run, scores};
@@ -82,21 +83,24 @@ pub fn interpreted(
     baseline: Baseline,
     records: impl IntoIterator<Item = FrameRecord>,
 ) -> Vec<Interpreted> {
-    let mut causal = CausalInterpreter::new(spec, baseline.clone());
-    let (mut interpreter, mut frames) = (Interpreter::new(spec, baseline), Vec::new());
-    for record in records {
-        causal
-            .push(&record, &mut Vec::new())
-            .iter()
-            .flatten()
-            .for_each(assert_sound);
-        interpreter.push(record);
-        frames.extend(std::iter::from_fn(|| interpreter.pop()));
-    }
-    interpreter.end();
-    frames.extend(std::iter::from_fn(|| interpreter.pop()));
+    let interpreter = |mode| {
+        Interpreter::new(
+            spec,
+            &Settings {
+                mode,
+                ..Settings::default()
+            },
+            baseline.clone(),
+        )
+        .unwrap()
+    };
+    let records = Vec::from_iter(records);
+    let causal = interpreter(Mode::Causal).run(records.clone()).frames;
+    let mut interpreter = interpreter(Mode::Recording);
+    let frames = interpreter.run(records).frames;
     frames
         .iter()
+        .chain(&causal)
         .flat_map(|frame| &frame.readings)
         .flatten()
         .for_each(assert_sound);
@@ -207,7 +211,7 @@ fn revise(from: &Path) -> Result<()> {
 
     Run::read(&to).unwrap();
     let header = ScoreReader::open(&to.join(scores::FILE)).unwrap().header;
-    baseline::read(&to.join(baseline::FILE), &header).unwrap();
+    saved::read(&to, &header.model, &header.spec).unwrap();
     read_json(&to.join("events.boris"));
     for line in fs::read_to_string(to.join("frames.jsonl")).unwrap().lines() {
         serde_json::from_str::<serde::de::IgnoredAny>(line).unwrap();
@@ -290,7 +294,8 @@ fn baselines() {
     let reader = ScoreReader::open(&folder.join(scores::FILE)).unwrap();
     let header = reader.header.clone();
     let records: Vec<FrameRecord> = reader.map(Result::unwrap).collect();
-    let mut interpreter = Interpreter::new(&header.spec, Baseline::Estimated);
+    let mut interpreter =
+        Interpreter::new(&header.spec, &Settings::default(), Baseline::Estimated).unwrap();
     interpreter.push(records[0].clone());
     let carried = [interpreter.offsets(), Default::default()].map(|fixed| {
         let running = Baseline::Running {
@@ -313,7 +318,7 @@ fn baselines() {
             let path = campaign.write("mutated.json", serde_json::to_vec(tree)?);
             let baseline = match is_carried {
                 true => baseline::read_carried(&path, &header)?,
-                false => Baseline::ByPerson(baseline::read(&path, &header)?),
+                false => Baseline::ByPerson(saved::read(&path, &header.model, &header.spec)?),
             };
             interpreted(&header.spec, baseline, records.clone());
             Ok(())

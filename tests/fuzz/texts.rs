@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use facstream_core::rules;
-use facstream_core::rules::{Rule, Signal, Watcher};
+use facstream_core::rules::{Rule, Watcher};
+use facstream_core::temporal::Change;
 use facstream_store::run::Run;
 use facstream_store::scores;
 use facstream_store::scores::ScoreReader;
@@ -68,22 +69,24 @@ fn rules() {
             let rules = rules::parse_lines(std::str::from_utf8(bytes)?)?;
             let stored: Vec<Rule> = serde_json::from_value(serde_json::json!(rules)).unwrap();
             assert_eq!(stored, rules);
-            let (mut watcher, mut signals) = (Watcher::new(&rules, &spec)?, Vec::new());
+            let (mut watcher, mut changes) = (Watcher::new(&rules, &spec)?, Vec::new());
             for frame in &frames {
-                watcher.push(&frame.record, &frame.readings, &mut signals);
+                watcher.push(&frame.record, &frame.readings, &mut changes);
             }
-            watcher.interrupt(&mut signals);
+            watcher.interrupt(&mut changes);
             let mut open = 0;
-            for signal in signals {
-                open += if matches!(signal, Signal::Raised(_)) {
+            for change in changes {
+                open += if matches!(change, Change::Began(_)) {
                     1
                 } else {
                     -1
                 };
-                let (Signal::Raised(found) | Signal::Ended(found)) = signal;
+                let (Change::Began(found) | Change::Ended(found)) = change;
+                let rule = rules
+                    .iter()
+                    .find(|rule| rule.name == found.label.name(&rules));
                 assert!(
-                    found.offset - found.onset + Duration::from_millis(1)
-                        >= rules[found.rule].least
+                    found.offset - found.onset + Duration::from_millis(1) >= rule.unwrap().least
                 );
             }
             assert_eq!(open, 0);

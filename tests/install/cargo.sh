@@ -28,11 +28,16 @@ rm -r ~/.cargo/git
 works_alone
 
 # Installing from the archive is the verification.
-cargo package --locked --no-verify
-archive=$(ls "$CARGO_TARGET_DIR"/package/facstream-*.crate)
+cargo package --workspace  --locked --no-verify
 crates_io_limit=10000000
-(($(stat --format %s "$archive") < crates_io_limit))
-tar -xf "$archive" -C "$work"
-cargo install --locked --path "$work"/facstream-* "${quickly[@]}"
+for archive in "$CARGO_TARGET_DIR"/package/facstream-*.crate; do
+    (($(stat --format %s "$archive") < crates_io_limit))
+    tar -xf "$archive" -C "$work"
+done
+# The other archives stand in for the registry's copies.
+for crate in core store train; do
+    quickly+=(--config "patch.crates-io.facstream-$crate.path='$(echo "$work/facstream-$crate"-*)'")
+done
+cargo install --path "$work"/facstream-[0-9]* "${quickly[@]}"
 rm -r "$work"/facstream-*
 works_alone

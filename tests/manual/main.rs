@@ -5,6 +5,7 @@ mod common;
 
 mod commands;
 mod doctor;
+mod layout;
 mod pages;
 mod stand_ins;
 mod terminal;

@@ -7,6 +7,7 @@ mod batches;
 mod limits;
 mod media;
 mod revising;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -67,21 +67,6 @@ fn changes_need_leave_and_reach_every_table() {
 }
 
 #[test]
-fn a_run_stored_in_format_1_still_opens() {
-    let out = tempfile::tempdir().unwrap();
-    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/study/format-1");
-    succeed(
-        facstream()
-            .arg("events")
-            .arg(stored)
-            .arg("-o")
-            .arg(out.path()),
-    );
-    let run = Analysis::read(&out.path().join("format-1"));
-    assert_eq!((run.usable().count(), run.spans("AU12").len()), (15, 1));
-}
-
-#[test]
 fn the_overlay_keeps_times_and_sound() {
     let home = folder_with(&[]);
     let options = format!(

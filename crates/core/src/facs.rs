@@ -166,17 +166,6 @@ pub enum Label {
     Expression(Expression),
 }
 
-impl Label {
-    /// The `kind` of its events.
-    #[doc(hidden)]
-    pub fn kind(self) -> &'static str {
-        match self {
-            Self::Au(_) => "au",
-            Self::Expression(_) => "expression",
-        }
-    }
-}
-
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -30,15 +30,16 @@ pub mod image;
 pub mod jpml;
 pub mod linear;
 pub mod measure;
-pub mod mode;
 pub mod rules;
+pub mod schema;
+pub mod settings;
 pub mod shape;
 pub mod simd;
 pub mod temporal;
 pub mod text;
 
 pub use engine::{
-    Actions, Error, Face, Frame, FrameResult, Neutral, Output, PixelFormat, Rect, Settings,
+    Actions, Error, Face, Frame, FrameResult, Onset, Output, PixelFormat, RuleEvent, RuleOnset,
 };
 #[doc(inline)]
 pub use face::pose::Pose;
@@ -46,9 +47,9 @@ pub use face::pose::Pose;
 pub use face::reliability::Reason;
 #[doc(inline)]
 pub use facs::{Au, Expression, Label};
-pub use mode::Mode;
 #[doc(inline)]
-pub use temporal::modal::Onset;
+pub use rules::Rule;
+pub use settings::{Mode, Neutral, Rect, Settings};
 #[doc(inline)]
 pub use temporal::{AuReading, Event};
 

@@ -15,23 +15,26 @@
 //! In a recording, a frame waits up to 0.6 s so that a new face can be followed backwards. Without
 //! that wait, a face is reported from the search that finds it.
 
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use tracing::trace_span;
 
 use crate::face::model::FaceModels;
 use crate::face::pose::Pose;
 use crate::face::reidentifier::Reidentifier;
 use crate::face::reliability::Reason;
 use crate::face::scheduler::DetectionScheduler;
+use crate::face::search::MAX_FACES;
 use crate::face::select::Selection;
 use crate::face::track::Observation;
 use crate::face::tracker::{PARALLEL_FACES, Tracker};
 use crate::image::{Frame, Picture};
 use crate::jpml::Model;
 use crate::linear::sigmoid;
-use crate::mode::Mode;
 use crate::shape::Shape;
 
 /// What was measured in one frame.
@@ -96,64 +99,102 @@ pub fn measure_still(
         .collect()
 }
 
-/// Measures one video. Records come out a few frames late, in order, each with its frame.
-pub struct Measurer<'a, F> {
-    model: &'a Model,
+/// When a video's face searches run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detection {
+    /// Each is waited for, and a new face is followed backwards, for which frames wait.
+    Backtracked,
+    /// Each is waited for, and no frame waits.
+    Awaited,
+    /// The caller runs those that [`Tracker::take_request`] asks for, and [offers](Tracker::offer)
+    /// the faces found. No frame waits.
+    Deferred,
+}
+
+/// Seconds of wall time.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MeasuringTimes {
+    pub decode_wait: f64,
+    pub track: f64,
+    pub score: f64,
+}
+
+/// Runs `work` in a span, and adds the seconds that it took to `total`.
+pub fn timed<T>(span: tracing::Span, total: &mut f64, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = span.in_scope(work);
+    *total += start.elapsed().as_secs_f64();
+    result
+}
+
+/// Measures one video. Records come out in order, each with its frame.
+pub struct Measurer<F> {
+    model: Arc<Model>,
     selection: Selection,
-    tracker: Tracker<'a, F>,
+    tracker: Tracker<'static, F>,
     reidentifier: Reidentifier,
     followed: Vec<u64>,
     next_index: u64,
-    mode: Mode,
+    detection: Detection,
     has_ended: bool,
 }
 
-impl<'a, F: Frame> Measurer<'a, F> {
-    /// A measurer for a recording, which waits for each face search and tracks backwards from it.
-    pub fn new(faces: FaceModels<'a>, model: &'a Model, selection: Selection) -> Self {
-        let scheduler = DetectionScheduler::new(selection.min_face);
-        Self::with_scheduler(faces, model, selection, Some(scheduler))
-    }
-
-    /// Like [`Self::new`], but in the causal mode no frame waits, so none is tracked backwards.
-    pub fn in_mode(
-        faces: FaceModels<'a>,
-        model: &'a Model,
+impl<F: Frame> Measurer<F> {
+    pub fn new(
+        faces: FaceModels<'static>,
+        model: Arc<Model>,
         selection: Selection,
-        mode: Mode,
+        detection: Detection,
     ) -> Self {
-        Self {
-            mode,
-            ..Self::new(faces, model, selection)
-        }
-    }
-
-    /// A measurer that gives each record at once. Its caller runs the searches that
-    /// [`Tracker::take_request`] asks for, with a [`DetectionScheduler`], and [offers](Tracker::offer) the faces found.
-    pub fn causal(faces: FaceModels<'a>, model: &'a Model, selection: Selection) -> Self {
-        Self::with_scheduler(faces, model, selection, None)
-    }
-
-    pub fn tracker(&mut self) -> &mut Tracker<'a, F> {
-        &mut self.tracker
-    }
-
-    fn with_scheduler(
-        faces: FaceModels<'a>,
-        model: &'a Model,
-        selection: Selection,
-        scheduler: Option<DetectionScheduler>,
-    ) -> Self {
-        let tracker = Tracker::new(faces, scheduler);
+        let scheduler =
+            (detection != Detection::Deferred).then(|| DetectionScheduler::new(selection.min_face));
         Self {
             model,
             selection,
-            tracker,
+            tracker: Tracker::new(faces, scheduler),
             reidentifier: Reidentifier::default(),
             followed: Vec::new(),
             next_index: 0,
-            mode: Mode::Recording,
+            detection,
             has_ended: false,
+        }
+    }
+
+    pub fn tracker(&mut self) -> &mut Tracker<'static, F> {
+        &mut self.tracker
+    }
+
+    /// Measures a whole video, and passes each record and its frame to `take`. If reading fails
+    /// midway, the frames before that are all passed on, and then the error is returned.
+    pub fn run(
+        mut self,
+        mut frames: impl Iterator<Item = Result<F>>,
+        times: &mut MeasuringTimes,
+        mut take: impl FnMut(FrameRecord, F) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            let next = timed(trace_span!("decode"), &mut times.decode_wait, || {
+                frames.next().transpose()
+            });
+            let has_more = timed(trace_span!("track"), &mut times.track, || match next {
+                Ok(Some(frame)) => {
+                    self.push(frame);
+                    Ok(true)
+                }
+                end => {
+                    self.end();
+                    end.map(|_| false)
+                }
+            });
+            while let Some((record, frame)) =
+                timed(trace_span!("score"), &mut times.score, || self.pop())
+            {
+                check_face_count(&record.faces)?;
+                take(record, frame)?;
+            }
+            if !has_more? {
+                return Ok(());
+            }
         }
     }
 
@@ -170,9 +211,10 @@ impl<'a, F: Frame> Measurer<'a, F> {
 
     /// The next finished frame, if there is one.
     pub fn pop(&mut self) -> Option<(FrameRecord, F)> {
-        let is_due = self.mode == Mode::Causal || self.has_ended || self.tracker.is_full();
+        let is_due =
+            self.detection != Detection::Backtracked || self.has_ended || self.tracker.is_full();
         let mut tracked = is_due.then(|| self.tracker.pop())??;
-        let (model, picture, time) = (self.model, tracked.frame.picture(), tracked.frame.time());
+        let (model, picture, time) = (&*self.model, tracked.frame.picture(), tracked.frame.time());
         let mut observations = std::mem::take(&mut tracked.observations);
         let mut passed_over: Vec<u64> = observations
             .iter()
@@ -209,4 +251,13 @@ impl<'a, F: Frame> Measurer<'a, F> {
             tracked.frame,
         ))
     }
+}
+
+/// Refuses a crowd at which the search gives up, since it would leave people out without a word.
+pub fn check_face_count(faces: &[FaceRecord]) -> Result<()> {
+    ensure!(
+        faces.len() <= MAX_FACES,
+        "it shows more than {MAX_FACES} faces at once, which is the limit; choose among them with --max-faces or --region"
+    );
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use facstream_core::temporal::AnyEvent;
+
 use crate::row::Table;
 use crate::run::Run;
-use crate::timeline::Entry;
 
 /// The file's name in a run's folder.
 pub const FILE: &str = "events.csv";
@@ -26,7 +27,7 @@ pub struct EventTable<W: Write>(Table<W>);
 
 impl<W: Write> EventTable<W> {
     pub fn start(out: W, run: &Run) -> io::Result<Self> {
-        let mut table = Table::for_run(out, run);
+        let mut table = run.table(out);
         let name = (!run.settings.names.is_empty()).then_some("name");
         table.header(&[&COLUMNS[..], name.as_slice()].concat())?;
         table.flush()?;
@@ -34,12 +35,12 @@ impl<W: Write> EventTable<W> {
     }
 
     /// Adds events in the order given, and flushes them.
-    pub fn append(&mut self, entries: &[Entry], run: &Run) -> io::Result<()> {
+    pub fn append(&mut self, entries: &[AnyEvent], run: &Run) -> io::Result<()> {
         let (table, settings) = (&mut self.0, &run.settings);
         for entry in entries {
             table.optional(entry.face);
-            table.text(entry.topic.kind());
-            table.words(&entry.topic.label(settings));
+            table.text(entry.label.kind());
+            table.words(&entry.label.name(&settings.rules));
             [entry.onset, entry.apex, entry.offset]
                 .into_iter()
                 .for_each(|time| table.time(time));

@@ -2,9 +2,11 @@
 
 pub mod baseline;
 pub mod events;
+mod export;
 mod formats;
 pub mod frames;
-pub mod interpreting;
+
+pub mod merge;
 pub mod overlay;
 pub mod replaying;
 mod report;
@@ -23,7 +25,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use formats::{Export, Exporter};
+pub use export::Export;
 
 /// The message for a file that could not be written.
 pub fn unwritable(path: &Path) -> String {
@@ -60,14 +62,6 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(_) => Ok(()),
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
-}
-
-/// Runs `work` in a span, and adds the seconds that it took to `total`.
-pub fn timed<T>(span: tracing::Span, total: &mut f64, work: impl FnOnce() -> T) -> T {
-    let start = std::time::Instant::now();
-    let result = span.in_scope(work);
-    *total += start.elapsed().as_secs_f64();
-    result
 }
 
 /// Settings for a property test that tries the same `cases` inputs on every run.

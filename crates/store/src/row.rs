@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use facstream_core::Settings;
 use jiff::Timestamp;
-
-use crate::run::{Run, Settings};
 
 /// A CSV writer with cells for our kinds of number.
 pub struct Table<W: Write> {
@@ -41,20 +40,14 @@ impl<W: Write> Table<W> {
     /// The table, adding the settings' offset to each time.
     pub fn shifted(self, settings: &Settings) -> Self {
         Self {
-            time_offset: settings.offset_microseconds(),
+            time_offset: offset_microseconds(settings),
             ..self
         }
     }
 
-    /// A table with the run's time offset. Those of a live run end with `source` and `wall_time`.
-    pub fn for_run(out: W, run: &Run) -> Self {
-        Self {
-            live: run
-                .live
-                .as_ref()
-                .map(|live| (live.source.clone(), live.wall_time_of_zero)),
-            ..Self::new(out).shifted(&run.settings)
-        }
+    /// The table, with the columns `source` and `wall_time` at its end if it is of a live source.
+    pub fn of_source(self, live: Option<(String, Timestamp)>) -> Self {
+        Self { live, ..self }
     }
 
     /// Writes the row of column names, which sets the width of the rows after it.
@@ -178,9 +171,17 @@ pub fn push_scaled(text: &mut Vec<u8>, value: i64, places: u32) {
 }
 
 /// `text`, behind `prefix` if a spreadsheet would take it for a formula.
-pub fn defused(text: &str, prefix: &str) -> String {
+pub fn defused<'a>(text: &'a str, prefix: &str) -> std::borrow::Cow<'a, str> {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    [if is_formula { prefix } else { "" }, text].concat()
+    if is_formula {
+        [prefix, text].concat().into()
+    } else {
+        text.into()
+    }
+}
+
+pub fn offset_microseconds(settings: &Settings) -> i64 {
+    (settings.time_offset * 1e6).round() as i64
 }
 
 pub fn microseconds(time: Duration) -> i64 {

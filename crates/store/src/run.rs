@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::Settings;
+use facstream_core::engine::Analyzer;
 use facstream_core::measure::FrameRecord;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::Export;
-pub use crate::settings::{NeutralSource, Settings};
-use crate::summary::Span;
+use crate::export::Export;
+use crate::row::Table;
 
 /// The file's name in a run's folder.
 pub const FILE: &str = "run.json";
@@ -28,6 +29,10 @@ pub struct Run {
     pub version: String,
     /// The SHA-256 of the model's file.
     pub model: String,
+    /// The same for the face tracker.
+    #[serde(default = "first_tracker")]
+    pub tracker: String,
+    #[serde(with = "crate::settings")]
     pub settings: Settings,
     pub input: Input,
     pub frames: FrameCounts,
@@ -49,6 +54,19 @@ pub struct Run {
     pub timings: Timings,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live: Option<LivePart>,
+}
+
+/// A named stretch of time, such as a trial, in the seconds of the tables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub name: String,
+    pub start: f64,
+    pub end: f64,
+}
+
+/// The tracker of all results that were stored without naming theirs.
+pub fn first_tracker() -> String {
+    "c9db30a344d4f60283e24903f3132bb2dafc2f2a43de515d2fda32d74864f06b".to_owned()
 }
 
 /// What only a part of a live run has.
@@ -130,15 +148,16 @@ impl Input {
 }
 
 impl Run {
-    /// A run that has no frames yet. `model` is the model's checksum.
-    pub fn new(model: String, settings: Settings, input: Input) -> Self {
+    /// A run that has no frames yet.
+    pub fn new(analyzer: &Analyzer, input: Input) -> Self {
         Self {
             format: FORMAT,
             complete: false,
             error: None,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            model,
-            settings,
+            model: analyzer.checksum.clone(),
+            tracker: analyzer.faces.checksum.to_owned(),
+            settings: analyzer.settings.clone(),
             input,
             frames: FrameCounts::default(),
             usable_share: 0.0,
@@ -177,7 +196,6 @@ impl Run {
         let settings = &self.settings;
         for (name, value, range) in [
             ("fps", settings.fps.unwrap_or(1.0), 0.001..=10_000.0),
-            ("min_duration", settings.min_duration, 0.0..=LONGEST),
             ("time_offset", settings.time_offset, -LONGEST..=LONGEST),
             (
                 "first_frame_time",
@@ -207,12 +225,16 @@ impl Run {
                 .as_ref()
                 .map(|live| (live.source.clone(), live.wall_time_of_zero))
         };
-        let settings = self.settings.differences(&wanted.settings);
+        let settings = crate::settings::differences(&self.settings, &wanted.settings);
         let is_same_input =
             self.input.fingerprint == wanted.input.fingerprint && origin(self) == origin(wanted);
         let differences = [
             (!is_same_input, "another file".to_owned()),
             (self.model != wanted.model, "another model".to_owned()),
+            (
+                self.tracker != wanted.tracker,
+                "another face tracker".to_owned(),
+            ),
             (
                 !settings.is_empty(),
                 format!("other settings ({})", settings.join(", ")),
@@ -234,6 +256,21 @@ impl Run {
             folder.display()
         );
         Ok(())
+    }
+
+    /// Whether both runs' settings name the same neutral face.
+    pub fn has_neutral_of(&self, other: &Self) -> bool {
+        (self.settings.neutral, &self.settings.baseline)
+            == (other.settings.neutral, &other.settings.baseline)
+    }
+
+    /// A table with the run's time offset. Those of a live run end with `source` and `wall_time`.
+    pub(crate) fn table<W: std::io::Write>(&self, out: W) -> Table<W> {
+        let live = self
+            .live
+            .as_ref()
+            .map(|live| (live.source.clone(), live.wall_time_of_zero));
+        Table::new(out).shifted(&self.settings).of_source(live)
     }
 
     /// Forgets the frames that were counted.

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use facstream_core::container::Format;
+use facstream_core::engine::Analyzer;
 use facstream_core::face::pose::Pose;
 use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::{FaceRecord, FrameRecord};
@@ -34,6 +35,16 @@ pub struct Header {
     pub model: String,
     #[serde(rename = "meaning")]
     pub spec: OutputSpec,
+}
+
+impl Header {
+    /// What an analyzer's scores are.
+    pub fn of(analyzer: &Analyzer) -> Self {
+        Self {
+            model: analyzer.checksum.clone(),
+            spec: analyzer.model.spec.clone(),
+        }
+    }
 }
 
 pub struct ScoreWriter(BufWriter<File>);

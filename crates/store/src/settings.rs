@@ -1,106 +1,138 @@
-//! The settings that decide a run's results.
+//! The form that [`Settings`] have in `run.json`.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use anyhow::{Context, Result};
 use facstream_core::face::select::Selection;
-use facstream_core::mode::Mode;
 use facstream_core::rules::Rule;
-use serde::{Deserialize, Serialize};
-
-/// Times are in seconds. From `neutral` on, the settings can be changed without the video.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    #[serde(flatten)]
-    pub selection: Selection,
-    /// The frame rate of streams that have no times.
-    pub fps: Option<f64>,
-    /// Only frames at or after `from`, and before `to`, are analysed.
-    pub from: Option<f64>,
-    pub to: Option<f64>,
-    /// Whether each frame is judged from itself and earlier ones alone.
-    pub causal: bool,
-    pub neutral: NeutralSource,
-    /// The probability from which an AU counts as present, by its name or for [`EVERY_AU`].
-    pub thresholds: BTreeMap<String, f32>,
-    /// Shorter events are dropped, except blinks.
-    pub min_duration: f64,
-    /// Added to the times in tables, to put them on another recording's clock.
-    pub time_offset: f64,
-    /// The number that a person's other numbers become.
-    pub merged: BTreeMap<u32, u32>,
-    pub names: BTreeMap<u32, String>,
-    pub rules: Vec<Rule>,
-}
+use facstream_core::{Mode, Neutral, Settings};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The key of the threshold for AUs that have none of their own.
-pub const EVERY_AU: &str = "all";
+const EVERY_AU: &str = "all";
 
-/// Where each person's neutral face comes from.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Times are in seconds. The model is not here, since a run knows it by its checksum.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Stored {
+    #[serde(flatten)]
+    selection: Selection,
+    fps: Option<f64>,
+    from: Option<f64>,
+    to: Option<f64>,
+    causal: bool,
+    neutral: StoredNeutral,
+    thresholds: BTreeMap<String, f32>,
+    min_duration: f64,
+    time_offset: f64,
+    merged: BTreeMap<u32, u32>,
+    names: BTreeMap<u32, String>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum NeutralSource {
-    /// It is estimated as the video runs.
+enum StoredNeutral {
     #[default]
     Auto,
     Off,
-    /// The video itself, between two times in seconds.
     Span([f64; 2]),
-    /// A photo, a clip, or another run's folder or baseline.
     File(String),
 }
 
-impl Settings {
-    /// The names that `run.json` has for the settings in which `other` differs.
-    pub fn differences(&self, other: &Self) -> Vec<String> {
-        let [ours, theirs] = [self, other].map(|settings| serde_json::json!(settings));
-        let fields = ours.as_object().into_iter().flatten();
-        fields
-            .filter(|(name, value)| theirs[name] != **value)
-            .map(|(name, _)| name.clone())
-            .collect()
+fn stored(settings: &Settings) -> Stored {
+    let Settings {
+        fps,
+        from,
+        to,
+        time_offset,
+        merged,
+        names,
+        rules,
+        ..
+    } = settings.clone();
+    let by_au = settings
+        .thresholds
+        .iter()
+        .map(|(au, &value)| (au.to_string(), value));
+    Stored {
+        selection: settings.selection(),
+        causal: settings.mode == Mode::Causal,
+        neutral: match (&settings.baseline, settings.neutral) {
+            (Some(path), _) => StoredNeutral::File(path.display().to_string()),
+            (_, Neutral::Span(from, to)) => {
+                StoredNeutral::Span([from.as_secs_f64(), to.as_secs_f64()])
+            }
+            (_, Neutral::Off) => StoredNeutral::Off,
+            _ => StoredNeutral::Auto,
+        },
+        thresholds: by_au
+            .chain(settings.threshold.map(|value| (EVERY_AU.to_owned(), value)))
+            .collect(),
+        min_duration: settings.min_duration.as_secs_f64(),
+        fps,
+        from,
+        to,
+        time_offset,
+        merged,
+        names,
+        rules,
     }
+}
 
-    /// The settings that the video was measured with, and the defaults for the rest.
-    pub fn measuring_only(&self) -> Self {
-        let Self { fps, from, to, .. } = *self;
-        Self {
-            selection: self.selection.clone(),
-            fps,
-            from,
-            to,
-            causal: self.causal,
-            ..Self::default()
-        }
-    }
-
-    pub fn mode(&self) -> Mode {
-        if self.causal {
+fn restored(mut stored: Stored) -> Result<Settings> {
+    let time = |seconds| Duration::try_from_secs_f64(seconds).context("a time is out of range");
+    let (neutral, baseline) = match stored.neutral {
+        StoredNeutral::Auto => (Neutral::Auto, None),
+        StoredNeutral::Off => (Neutral::Off, None),
+        StoredNeutral::Span([from, to]) => (Neutral::Span(time(from)?, time(to)?), None),
+        StoredNeutral::File(path) => (Neutral::Auto, Some(path.into())),
+    };
+    Ok(Settings {
+        mode: if stored.causal {
             Mode::Causal
         } else {
             Mode::Recording
-        }
-    }
+        },
+        model: None,
+        min_face: stored.selection.min_face as u16,
+        max_faces: stored.selection.max_faces,
+        largest: stored.selection.largest,
+        region: stored.selection.region.map(Into::into),
+        neutral,
+        baseline,
+        threshold: stored.thresholds.remove(EVERY_AU),
+        thresholds: stored
+            .thresholds
+            .iter()
+            .map(|(au, &value)| Ok((au.parse()?, value)))
+            .collect::<Result<_>>()?,
+        min_duration: time(stored.min_duration)?,
+        rules: stored.rules,
+        merged: stored.merged,
+        names: stored.names,
+        fps: stored.fps,
+        from: stored.from,
+        to: stored.to,
+        time_offset: stored.time_offset,
+    })
+}
 
-    pub fn offset_microseconds(&self) -> i64 {
-        (self.time_offset * 1e6).round() as i64
-    }
+pub fn serialize<S: Serializer>(settings: &Settings, out: S) -> Result<S::Ok, S::Error> {
+    stored(settings).serialize(out)
+}
 
-    /// What exports call a person, or the whole picture.
-    pub fn name_of(&self, face: Option<u32>) -> String {
-        match face {
-            Some(face) => self
-                .names
-                .get(&face)
-                .cloned()
-                .unwrap_or_else(|| format!("face{face}")),
-            None => "picture".to_owned(),
-        }
-    }
+pub fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Settings, D::Error> {
+    restored(Stored::deserialize(input)?).map_err(serde::de::Error::custom)
+}
 
-    /// The name that the user gave to a person, or nothing.
-    pub fn given_name(&self, face: Option<u32>) -> &str {
-        face.and_then(|face| self.names.get(&face))
-            .map_or("", |name| name)
-    }
+/// The names that `run.json` has for the settings in which two differ.
+pub fn differences(ours: &Settings, theirs: &Settings) -> Vec<String> {
+    let [ours, theirs] = [ours, theirs].map(|settings| serde_json::json!(stored(settings)));
+    let fields = ours.as_object().into_iter().flatten();
+    fields
+        .filter(|(name, value)| theirs[name] != **value)
+        .map(|(name, _)| name.clone())
+        .collect()
 }

@@ -90,7 +90,7 @@ fn join(out: &mut dyn Write, parts: &[(&PathBuf, PathBuf)], by_span: bool) -> io
     let mut table = csv::Writer::from_writer(out);
     table.write_record([RECORDING].into_iter().chain(summary::columns(by_span)))?;
     for (member, path) in parts {
-        let name = defused(&member.to_string_lossy(), "./");
+        let name = defused(&member.to_string_lossy(), "./").into_owned();
         let rows = csv::Reader::from_path(path)
             .and_then(|part| part.into_records().collect::<Result<Vec<_>, _>>());
         for row in rows

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use facstream_core::temporal::Interpreted;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::row::Table;
-use crate::run::Run;
+use crate::run::{Run, Span};
 use crate::timeline::{EventTrack, Timeline};
 
 /// The files' names, in a run's folder and in a study's.
@@ -31,14 +31,6 @@ const COLUMNS: [&str; 10] = [
     "time_share",
     "mean_intensity",
 ];
-
-/// A named stretch of time, such as a trial, in the seconds of the tables.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Span {
-    pub name: String,
-    pub start: f64,
-    pub end: f64,
-}
 
 /// By face, its usable seconds and then each AU's intensity summed over them. `None` is the picture.
 type Totals = BTreeMap<Option<u32>, Vec<f64>>;
@@ -86,9 +78,9 @@ impl Tally {
         }
     }
 
-    /// Takes the next frame, which lasts until `ends_at`.
-    pub fn add(&mut self, frame: &Interpreted, ends_at: Duration) {
-        let (mut from, to) = (seconds(frame.record.time), seconds(ends_at));
+    /// Takes the next frame.
+    pub fn add(&mut self, frame: &Interpreted) {
+        let (mut from, to) = (seconds(frame.record.time), seconds(frame.ends_at));
         while let Some(&edge) = self
             .edges
             .get(self.at_edges.len())

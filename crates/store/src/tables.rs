@@ -5,25 +5,30 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use facstream_core::measure::FrameRecord;
-use facstream_core::temporal::Interpreted;
+use facstream_core::Neutral;
+use facstream_core::engine::{Finished, Interpreter};
+use facstream_core::measure::{FrameRecord, timed};
+use facstream_core::schema::Schema;
 use facstream_core::temporal::baseline::Baseline;
+use facstream_core::temporal::{AnyEvent, Change, Interpreted, saved};
 use itertools::Itertools;
 use tracing::trace_span;
 
-use crate::events::EventTable;
-use crate::frames::FaceTable;
-use crate::interpreting::{Basis, Interpretation};
-use crate::run::{NeutralSource, Run};
-use crate::summary::Tally;
-use crate::timeline::{Entry, Timeline};
-use crate::{Exporter, baseline, events, frames, replace_with, summary, timed, unwritable};
+use crate::events::{self, EventTable};
+use crate::formats::Exporter;
+use crate::frames::{self, FaceTable};
+use crate::merge::merge_people;
+use crate::run::Run;
+use crate::scores::Header;
+use crate::summary::{self, Tally};
+use crate::timeline::Timeline;
+use crate::{baseline, replace_file, replace_with, unwritable};
 
 /// The interpretation of a run's records, and the open files that it goes to.
-pub struct Tables<'a> {
-    basis: &'a Basis,
-    pub interpretation: Interpretation<'a>,
-    exporter: Exporter<'a>,
+pub struct Tables {
+    header: Header,
+    pub interpreter: Interpreter,
+    exporter: Exporter,
     files: Files,
 }
 
@@ -32,52 +37,61 @@ struct Files {
     frames: FaceTable<File>,
     /// It has the events in the order of their ends, until it is replaced by a sorted one.
     events: EventTable<File>,
-    entries: Vec<Entry>,
+    entries: Vec<AnyEvent>,
+    /// How many of them are in the file.
+    written: usize,
     tally: Tally,
     /// Where the last frame ends.
     end: Duration,
 }
 
 impl Files {
-    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
+    fn create(folder: &Path, run: &Run, header: &Header) -> Result<Self> {
         let [frames, events] = [frames::FILE, events::FILE].map(|name| folder.join(name));
         Ok(Self {
             folder: folder.to_owned(),
             frames: File::create(&frames)
-                .and_then(|file| FaceTable::for_frames(file, &basis.spec, run))
+                .and_then(|file| {
+                    FaceTable::for_frames(file, Schema::new(&header.spec, &run.settings), run)
+                })
                 .with_context(|| unwritable(&frames))?,
             events: File::create(&events)
                 .and_then(|file| EventTable::start(file, run))
                 .with_context(|| unwritable(&events))?,
             entries: Vec::new(),
+            written: 0,
             tally: Tally::new(run),
             end: Duration::ZERO,
         })
     }
 
-    /// Writes and counts the frames that `interpretation` has finished, and passes each to `export`.
-    fn take_finished(
-        &mut self,
-        interpretation: &mut Interpretation,
-        run: &mut Run,
-        mut export: impl FnMut(Interpreted, Duration, &Run) -> Result<()>,
-    ) -> Result<()> {
-        while let Some((frame, ends_at)) =
-            timed(trace_span!("interpret"), &mut run.timings.interpret, || {
-                interpretation.pop()
-            })
-        {
+    /// Writes and counts what was finished, and returns the frames for the exports.
+    fn take(&mut self, finished: Finished, run: &mut Run) -> Result<Vec<Interpreted>> {
+        self.entries
+            .extend(finished.changes.into_iter().filter_map(Change::ended));
+        for frame in &finished.frames {
             run.count(&frame.record);
-            self.end = ends_at;
-            self.tally.add(&frame, ends_at);
+            self.end = frame.ends_at;
+            self.tally.add(frame);
             timed(trace_span!("write"), &mut run.timings.write, || {
-                self.frames
-                    .write_frame(&frame)
-                    .with_context(|| self.unwritable(frames::FILE))
-            })?;
-            export(frame, ends_at, run)?;
+                self.frames.write_frame(frame)
+            })
+            .with_context(|| self.unwritable(frames::FILE))?;
         }
-        Ok(())
+        Ok(finished.frames)
+    }
+
+    fn interpret(
+        &mut self,
+        interpreter: &mut Interpreter,
+        mut record: FrameRecord,
+        run: &mut Run,
+    ) -> Result<Vec<Interpreted>> {
+        merge_people(&mut record, &run.settings.merged)?;
+        let finished = timed(trace_span!("interpret"), &mut run.timings.interpret, || {
+            interpreter.push(record)
+        });
+        self.take(finished, run)
     }
 
     fn unwritable(&self, name: &str) -> String {
@@ -85,22 +99,22 @@ impl Files {
     }
 }
 
-impl<'a> Tables<'a> {
-    pub fn create(folder: &Path, run: &Run, basis: &'a Basis, baseline: Baseline) -> Result<Self> {
+impl Tables {
+    pub fn create(folder: &Path, run: &Run, header: &Header, baseline: Baseline) -> Result<Self> {
         Ok(Self {
-            basis,
-            interpretation: Interpretation::new(&basis.spec, &run.settings, baseline)?,
-            files: Files::create(folder, run, basis)?,
-            exporter: Exporter::start(folder, run, &basis.spec)?,
+            header: header.clone(),
+            interpreter: Interpreter::new(&header.spec, &run.settings, baseline)?.with_true_ends(),
+            files: Files::create(folder, run, header)?,
+            exporter: Exporter::start(folder, run, &header.spec)?,
         })
     }
 
     /// Takes the next record, and counts in `run` the frames that it lets out.
     pub fn push(&mut self, record: FrameRecord, run: &mut Run) -> Result<()> {
-        timed(trace_span!("interpret"), &mut run.timings.interpret, || {
-            self.interpretation.push(record)
-        })?;
-        self.write_finished(run)
+        let frames = self.files.interpret(&mut self.interpreter, record, run)?;
+        frames
+            .iter()
+            .try_for_each(|frame| self.exporter.add(frame, run))
     }
 
     /// Like [`Self::push`] for a batch of stored records. Exports take as long as all the rest, so
@@ -108,27 +122,20 @@ impl<'a> Tables<'a> {
     pub fn push_batch(
         &mut self,
         records: Vec<FrameRecord>,
-        unexported: &mut Vec<(Interpreted, Duration)>,
+        unexported: &mut Vec<Interpreted>,
         run: &mut Run,
     ) -> Result<()> {
         let (earlier, settled) = (std::mem::take(unexported), run.clone());
+        let interpret = |record| {
+            unexported.extend(self.files.interpret(&mut self.interpreter, record, run)?);
+            anyhow::Ok(())
+        };
         let (written, exported) = rayon::join(
-            || {
-                records.into_iter().try_for_each(|record| {
-                    timed(trace_span!("interpret"), &mut run.timings.interpret, || {
-                        self.interpretation.push(record)
-                    })?;
-                    self.files
-                        .take_finished(&mut self.interpretation, run, |frame, ends_at, _| {
-                            unexported.push((frame, ends_at));
-                            Ok(())
-                        })
-                })
-            },
+            || records.into_iter().try_for_each(interpret),
             || {
                 earlier
-                    .into_iter()
-                    .try_for_each(|(frame, ends_at)| self.exporter.add(&frame, ends_at, &settled))
+                    .iter()
+                    .try_for_each(|frame| self.exporter.add(frame, &settled))
             },
         );
         written.and(exported)
@@ -136,17 +143,19 @@ impl<'a> Tables<'a> {
 
     /// Writes the frames that are still held back, and ends every event.
     pub fn drain(&mut self, run: &mut Run) -> Result<()> {
-        self.interpretation.end();
-        self.write_finished(run)
+        let frames = self.files.take(self.interpreter.end(), run)?;
+        frames
+            .iter()
+            .try_for_each(|frame| self.exporter.add(frame, run))
     }
 
     /// Hands the finished rows and the ended events to the system.
     pub fn flush(&mut self, run: &Run) -> Result<()> {
-        let (files, ended) = (&mut self.files, self.interpretation.take_entries());
-        files.entries.extend_from_slice(&ended);
+        let files = &mut self.files;
+        let ended = std::mem::replace(&mut files.written, files.entries.len())..;
         files
             .events
-            .append(&ended, run)
+            .append(&files.entries[ended], run)
             .with_context(|| files.unwritable(events::FILE))?;
         files
             .frames
@@ -165,10 +174,10 @@ impl<'a> Tables<'a> {
             end,
             ..
         } = &mut self.files;
-        entries.sort_by_key(|entry| (entry.onset, entry.face, entry.topic));
+        entries.sort_by_key(|entry| (entry.onset, entry.face, entry.label));
         let timeline = Timeline {
             run,
-            spec: &self.basis.spec,
+            spec: &self.header.spec,
             home: &home.canonicalize()?,
             entries,
             end: *end,
@@ -185,43 +194,34 @@ impl<'a> Tables<'a> {
             })?;
         }
         self.exporter.finish(&timeline, tally)?;
-        baseline::write(
+        replace_file(
             &folder.join(baseline::FILE),
-            &self.basis.header,
-            self.interpretation.interpreter().offsets(),
+            &saved::to_bytes(&self.header.model, self.interpreter.offsets())?,
         )?;
         run.events = entries
             .iter()
-            .map(|entry| timeline.label(entry.topic))
+            .map(|entry| timeline.label(entry.label))
             .counts()
             .into_iter()
             .collect();
         Ok(())
     }
-
-    fn write_finished(&mut self, run: &mut Run) -> Result<()> {
-        self.files
-            .take_finished(&mut self.interpretation, run, |frame, ends_at, run| {
-                self.exporter.add(&frame, ends_at, run)
-            })
-    }
 }
 
 /// The baseline that the interpretation of the run in `folder` starts from.
-pub fn baseline_of(run: &Run, folder: &Path, basis: &Basis) -> Result<Baseline> {
+pub fn baseline_of(run: &Run, folder: &Path, header: &Header) -> Result<Baseline> {
     let carried = folder.join(baseline::CARRIED);
-    let is_as_recorded =
-        || Run::read(folder).is_ok_and(|stored| stored.settings.neutral == run.settings.neutral);
+    let is_as_recorded = || Run::read(folder).is_ok_and(|stored| stored.has_neutral_of(run));
     if carried.exists() && is_as_recorded() {
-        return baseline::read_carried(&carried, &basis.header)
+        return baseline::read_carried(&carried, &header)
             .with_context(|| carried.display().to_string());
     }
     Ok(match (&run.neutral_offsets, &run.settings.neutral) {
         (Some(people), _) => {
-            baseline::check_offsets(people, &basis.spec).context("neutral_offsets in run.json")?;
+            saved::check_offsets(people, &header.spec).context("neutral_offsets in run.json")?;
             Baseline::ByPerson(people.clone())
         }
-        (None, NeutralSource::Off) => Baseline::Off,
+        (None, Neutral::Off) => Baseline::Off,
         (None, _) => Baseline::Estimated,
     })
 }

@@ -4,43 +4,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use facstream_core::facs::{Au, Expression, Label};
+use facstream_core::facs::{Au, Expression};
 use facstream_core::jpml::OutputSpec;
-use facstream_core::rules::Occurrence;
-use facstream_core::temporal::Event;
+use facstream_core::temporal::{AnyEvent, Topic};
 use itertools::Itertools;
 use jiff::Timestamp;
 use url::Url;
 
-use crate::run::{Run, Settings};
-
-/// What an event is of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Topic {
-    Au(Au),
-    Expression(Expression),
-    /// By its position in the run's settings.
-    Rule(usize),
-}
-
-/// An event of any kind. It runs from its first active frame to the start of the first inactive one.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    /// None for a rule about the whole picture.
-    pub face: Option<u32>,
-    pub topic: Topic,
-    pub onset: Duration,
-    pub apex: Duration,
-    pub offset: Duration,
-    pub peak: f32,
-    pub truncated: bool,
-}
+use crate::run::Run;
 
 /// One person's events of one topic. They are in order and do not overlap.
 pub struct EventTrack<'a> {
     pub face: Option<u32>,
     pub topic: Topic,
-    pub entries: Vec<&'a Entry>,
+    pub entries: Vec<&'a AnyEvent>,
 }
 
 /// A run whose frames have all been interpreted.
@@ -50,84 +27,14 @@ pub struct Timeline<'a> {
     /// The run's folder, which links to the video start from.
     pub home: &'a Path,
     /// Sorted by onset.
-    pub entries: &'a [Entry],
+    pub entries: &'a [AnyEvent],
     /// Where the last frame ends.
     pub end: Duration,
 }
 
-impl Topic {
-    /// Such as `AU12`, `happy` or a rule's name.
-    pub fn label(self, settings: &Settings) -> String {
-        match self {
-            Self::Au(au) => au.to_string(),
-            Self::Expression(expression) => expression.to_string(),
-            Self::Rule(index) => settings.rules[index].name.clone(),
-        }
-    }
-
-    /// The `kind` in tables.
-    pub fn kind(self) -> &'static str {
-        match self {
-            Self::Au(au) => Label::Au(au).kind(),
-            Self::Expression(expression) => Label::Expression(expression).kind(),
-            Self::Rule(_) => "rule",
-        }
-    }
-}
-
-impl From<Event> for Entry {
-    fn from(event: Event) -> Self {
-        let Event {
-            face,
-            label,
-            onset,
-            apex,
-            offset,
-            peak,
-            truncated,
-        } = event;
-        let topic = match label {
-            Label::Au(au) => Topic::Au(au),
-            Label::Expression(expression) => Topic::Expression(expression),
-        };
-        Self {
-            face: Some(face),
-            topic,
-            onset,
-            apex,
-            offset,
-            peak,
-            truncated,
-        }
-    }
-}
-
-impl From<Occurrence> for Entry {
-    fn from(occurrence: Occurrence) -> Self {
-        let Occurrence {
-            rule,
-            face,
-            onset,
-            apex,
-            offset,
-            peak,
-            truncated,
-        } = occurrence;
-        Self {
-            face,
-            topic: Topic::Rule(rule),
-            onset,
-            apex,
-            offset,
-            peak,
-            truncated,
-        }
-    }
-}
-
 impl Timeline<'_> {
     pub fn label(&self, topic: Topic) -> String {
-        topic.label(&self.run.settings)
+        topic.name(&self.run.settings.rules)
     }
 
     /// The topic in words, such as `lip corner puller`.
@@ -159,7 +66,7 @@ impl Timeline<'_> {
 
     /// A track for each person and topic, with or without events.
     pub fn tracks(&self) -> Vec<EventTrack<'_>> {
-        let mut tracks: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
+        let mut tracks: BTreeMap<_, Vec<&AnyEvent>> = BTreeMap::new();
         for topic in self.topics() {
             if matches!(topic, Topic::Rule(index) if !self.run.settings.rules[index].is_about_faces())
             {
@@ -175,7 +82,7 @@ impl Timeline<'_> {
         }
         for entry in self.entries {
             tracks
-                .entry((entry.face, entry.topic))
+                .entry((entry.face, entry.label))
                 .or_default()
                 .push(entry);
         }
@@ -213,7 +120,7 @@ impl Timeline<'_> {
     }
 
     /// An entry's onset and offset in a player. Rounding never leaves it without a length.
-    pub fn player_span(&self, entry: &Entry) -> [u64; 2] {
+    pub fn player_span(&self, entry: &AnyEvent) -> [u64; 2] {
         let onset = self.player_millis(entry.onset);
         [onset, self.player_millis(entry.offset).max(onset + 1)]
     }

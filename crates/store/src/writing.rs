@@ -4,23 +4,23 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::Neutral;
+use facstream_core::engine::Interpreter;
 use facstream_core::measure::FrameRecord;
-use facstream_core::temporal::modal::ModalInterpreter;
 use strum::VariantArray;
 
-use crate::interpreting::Basis;
-use crate::run::{NeutralSource, Run};
-use crate::scores::{ScoreReader, ScoreWriter};
+use crate::run::Run;
+use crate::scores::{Header, ScoreReader, ScoreWriter};
 use crate::tables::{Tables, baseline_of};
 use crate::{Export, baseline, events, frames, remove, scores, summary, unwritable};
 
 /// An open run. Until it is finished, its `run.json` says that it is not complete.
-pub struct RunWriter<'a> {
+pub struct RunWriter {
     /// Written to `run.json` at the start and at the end.
     pub run: Run,
-    basis: &'a Basis,
+    header: Header,
     stored: Stored,
-    tables: Tables<'a>,
+    tables: Tables,
 }
 
 /// A folder that is ours, and its score file.
@@ -31,13 +31,12 @@ struct Stored {
 }
 
 impl Stored {
-    fn create(folder: &Path, run: &Run, basis: &Basis) -> Result<Self> {
+    fn create(folder: &Path, run: &Run, header: &Header) -> Result<Self> {
         let _lock = lock(folder)?;
         run.write(folder)?;
         remove_results(folder)?;
         let path = folder.join(scores::FILE);
-        let scores =
-            ScoreWriter::create(&path, &basis.header).with_context(|| unwritable(&path))?;
+        let scores = ScoreWriter::create(&path, &header).with_context(|| unwritable(&path))?;
         Ok(Self {
             folder: folder.to_owned(),
             scores,
@@ -50,14 +49,14 @@ impl Stored {
     }
 }
 
-impl<'a> RunWriter<'a> {
-    /// Starts `run` in `folder`, which is made if need be. `basis` must be of the run's settings.
-    pub fn create(folder: &Path, run: Run, basis: &'a Basis) -> Result<Self> {
-        let stored = Stored::create(folder, &run, basis)?;
-        let tables = Tables::create(folder, &run, basis, baseline_of(&run, folder, basis)?)?;
+impl RunWriter {
+    /// Starts `run` in `folder`, which is made if need be.
+    pub fn create(folder: &Path, run: Run, header: &Header) -> Result<Self> {
+        let stored = Stored::create(folder, &run, header)?;
+        let tables = Tables::create(folder, &run, header, baseline_of(&run, folder, header)?)?;
         Ok(Self {
             run,
-            basis,
+            header: header.clone(),
             stored,
             tables,
         })
@@ -89,8 +88,8 @@ impl<'a> RunWriter<'a> {
     }
 
     /// For reading and changing baselines.
-    pub fn interpreter(&mut self) -> &mut ModalInterpreter<'a> {
-        self.tables.interpretation.interpreter()
+    pub fn interpreter(&mut self) -> &mut Interpreter {
+        &mut self.tables.interpreter
     }
 
     /// Writes `run.json` as it stands.
@@ -111,18 +110,19 @@ impl<'a> RunWriter<'a> {
     fn write_rest(&mut self) -> Result<()> {
         self.flush()?;
         let (folder, run) = (&self.stored.folder, &mut self.run);
-        if let (NeutralSource::Span(span), None) = (&run.settings.neutral, &run.neutral_offsets) {
+        if let (Neutral::Span(from, to), None) = (run.settings.neutral, &run.neutral_offsets) {
             // The span may come late in the video, so the tables so far were only provisional.
             let path = folder.join(scores::FILE);
-            run.neutral_offsets = Some(baseline::from_span(&path, *span, &run.settings.merged)?);
+            run.neutral_offsets =
+                Some(baseline::from_span(&path, from..=to, &run.settings.merged)?);
             run.reset_counts();
             // What the provisional tables still buffer must not land in the new ones.
             remove_results(folder)?;
             self.tables = Tables::create(
                 folder,
                 run,
-                self.basis,
-                baseline_of(run, folder, self.basis)?,
+                &self.header,
+                baseline_of(run, folder, &self.header)?,
             )?;
             ScoreReader::open(&path)?.try_for_each(|record| self.tables.push(record?, run))?;
         }

@@ -7,7 +7,7 @@ use facstream_core::face::pose::Pose;
 use facstream_core::face::select::Selection;
 use facstream_core::image::{Frame, Picture};
 use facstream_core::jpml::Model;
-use facstream_core::measure::{FrameRecord, Measurer};
+use facstream_core::measure::{Detection, FrameRecord, Measurer};
 use glam::{Affine2, Vec2};
 use image::GrayImage;
 
@@ -72,7 +72,12 @@ pub fn film<const RATES: usize>(
     let mut drawn = HashMap::new();
     rates.map(|rate| {
         let (mut measurer, mut video) = (
-            Measurer::new(facstream::dlib::face_models(), model, Selection::default()),
+            Measurer::new(
+                facstream::dlib::face_models(),
+                model.clone().into(),
+                Selection::default(),
+                Detection::Backtracked,
+            ),
             Video {
                 records: Vec::new(),
                 truth: Vec::new(),

@@ -1,9 +1,10 @@
 //! Scores events on scripted videos.
 
+use facstream_core::engine::Interpreter;
 use facstream_core::facs::{Au, Label};
 use facstream_core::jpml::{Model, OutputSpec};
 use facstream_core::temporal::baseline::Baseline;
-use facstream_core::temporal::{Event, Interpreted, Interpreter};
+use facstream_core::temporal::{AnyEvent, Change, Interpreted, Topic};
 use facstream_train::metrics::EventOverlaps;
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
@@ -84,10 +85,10 @@ impl Trials {
     /// A tally for each AU, and then one for the expressions. `rate` indexes [`RATES`]. Every AU counts
     /// in every video, except where the puppet's marks for it are ambiguous.
     pub fn tallies(&self, spec: &OutputSpec, rate: usize) -> Vec<Tally> {
-        let acts: Vec<Vec<Event>> = (self.acts.par_iter())
+        let acts: Vec<Vec<AnyEvent>> = (self.acts.par_iter())
             .map(|(_, videos)| interpret(spec, &videos[rate]).1)
             .collect();
-        let at_rest: Vec<Event> = (self.rests.par_iter())
+        let at_rest: Vec<AnyEvent> = (self.rests.par_iter())
             .flat_map_iter(|video| interpret(spec, video).1)
             .collect();
         let tally = |au: Option<Au>| {
@@ -178,21 +179,25 @@ impl Trials {
 }
 
 /// The AU whose score made the event.
-fn au_of(event: &Event) -> Option<Au> {
+fn au_of(event: &AnyEvent) -> Option<Au> {
     match event.label {
-        Label::Au(Au::BLINK) => Some(Au::EYES_CLOSED),
-        Label::Au(au) => Some(au),
-        Label::Expression(_) => None,
+        Topic::Au(Au::BLINK) => Some(Au::EYES_CLOSED),
+        Topic::Au(au) => Some(au),
+        _ => None,
     }
 }
 
-fn interpret(spec: &OutputSpec, video: &Video) -> (Vec<Interpreted>, Vec<Event>) {
-    let (mut interpreter, mut frames) = (Interpreter::new(spec, Baseline::Estimated), Vec::new());
-    for record in &video.records {
-        interpreter.push(record.clone());
-        frames.extend(std::iter::from_fn(|| interpreter.pop()));
-    }
-    interpreter.end();
-    frames.extend(std::iter::from_fn(|| interpreter.pop()));
-    (frames, interpreter.take_events())
+fn interpret(spec: &OutputSpec, video: &Video) -> (Vec<Interpreted>, Vec<AnyEvent>) {
+    let interpreter = Interpreter::new(spec, &Default::default(), Baseline::Estimated);
+    let finished = interpreter
+        .expect("the defaults fit any model")
+        .run(video.records.iter().cloned());
+    (
+        finished.frames,
+        finished
+            .changes
+            .into_iter()
+            .filter_map(Change::ended)
+            .collect(),
+    )
 }

@@ -67,7 +67,7 @@ impl OutletOptions {
         plan: &Plan,
         stop: &'static AtomicBool,
     ) -> Result<()> {
-        let spec = &plan.basis.spec;
+        let schema = &plan.schema;
         self.out.as_deref().map(make_writable).transpose()?;
         if self.json || !std::io::stdout().is_terminal() {
             let is_only_output = self.out.is_none()
@@ -93,8 +93,8 @@ impl OutletOptions {
             lsl::add(
                 outlets,
                 sources,
-                spec,
-                plan.settings.selection.max_faces.unwrap_or(1),
+                schema,
+                plan.analyzer.settings.max_faces.unwrap_or(1),
             )?;
         }
         if let Some(Serving { address, token }) = serve {
@@ -103,7 +103,7 @@ impl OutletOptions {
             } else {
                 ""
             };
-            let address = dashboard::add(outlets, address, token, sources, spec)?;
+            let address = dashboard::add(outlets, address, token, sources, schema)?;
             report::line(format_args!("dashboard: http://{address}/{hint}"));
         }
         Ok(())

@@ -29,6 +29,14 @@ pub struct OutputOptions {
 }
 
 impl OutputOptions {
+    /// The names of the options for a run's files that were given.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        let export = (!self.export.is_empty()).then_some("export");
+        export
+            .into_iter()
+            .chain(self.spans.as_ref().map(|_| "spans"))
+    }
+
     pub fn exports(&self) -> BTreeSet<Export> {
         self.export.iter().copied().collect()
     }

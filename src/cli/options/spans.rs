@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use facstream_store::summary::Span;
+use facstream_store::run::Span;
 use facstream_train::data::sheet;
 use facstream_train::data::sheet::{Row, Sheet, is_one_of};
 use itertools::Itertools;
@@ -157,5 +157,6 @@ impl SpanTable {
 }
 
 fn seconds(text: &str) -> Result<f64> {
-    sheet::number(text).or_else(|_| super::seconds(&text.replace(',', ".")))
+    sheet::number(text)
+        .or_else(|_| facstream_core::settings::values::seconds(&text.replace(',', ".")))
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use facstream_core::facs::Au;
-use facstream_core::jpml::OutputSpec;
+use facstream_core::schema::Schema;
 use metrics::Metrics;
 use tokio::sync::{broadcast, watch};
 
@@ -49,7 +49,7 @@ pub fn add(
     address: SocketAddr,
     token: Option<String>,
     sources: &[Arc<Status>],
-    spec: &OutputSpec,
+    schema: &Schema,
 ) -> Result<SocketAddr> {
     let listener = TcpListener::bind(address).with_context(|| {
         format!("cannot listen on {address}, so give --serve another port or address")
@@ -58,7 +58,7 @@ pub fn add(
     listener.set_nonblocking(true)?;
     let shared = Arc::new(Shared {
         sources: sources.to_vec(),
-        aus: spec.aus().map(|(_, au)| au).collect(),
+        aus: schema.aus.clone(),
         token,
         messages: broadcast::Sender::new(VIEWER_QUEUE),
         board: watch::Sender::default(),

@@ -187,22 +187,32 @@ impl Panel {
 }
 
 fn face_lines(face: &FaceState, columns: usize, has_bars: bool) -> Vec<String> {
-    let Some(aus) = &face.aus else {
+    let (number, name) = (
+        face.record.number,
+        face.schema.names.get(&face.record.number),
+    );
+    let who = name.cloned().unwrap_or_else(|| format!("face {number}"));
+    let Some(reading) = &face.reading else {
+        let reason = face
+            .record
+            .scores
+            .as_ref()
+            .err()
+            .map_or("", |reason| reason.name());
         return vec![format!(
-            "face {}  {}",
-            face.face,
-            style(format!("unreliable: {}", face.reason.unwrap_or_default())).yellow()
+            "{who}  {}",
+            style(format!("unreliable: {reason}")).yellow()
         )];
     };
+    let aus = face.schema.aus.iter().zip(&reading.aus).collect_vec();
     let present = aus
         .iter()
         .filter(|(_, reading)| reading.present)
         .map(|(au, _)| au)
         .join(" ");
-    let expression = face.expression.map_or("", |expression| expression.name());
+    let expression = reading.expression.map_or("", |(shown, _)| shown.name());
     let mut lines = vec![format!(
-        "face {}  {}  {}",
-        face.face,
+        "{who}  {}  {}",
         style(format!("{expression:8}")).cyan().bold(),
         style(present).green()
     )];
@@ -212,7 +222,7 @@ fn face_lines(face: &FaceState, columns: usize, has_bars: bool) -> Vec<String> {
             aus.iter()
                 .skip(row)
                 .step_by(rows)
-                .map(|(au, reading)| cell(*au, reading))
+                .map(|(au, reading)| cell(**au, reading))
                 .join("")
         }));
     }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use facstream_core::facs::Expression;
-use facstream_core::jpml::OutputSpec;
+use facstream_core::schema::{Column, Group, Reader, Schema, Value};
 use labstream::{Channel, Format, Outlet, StreamInfo};
 
 use super::Outlets;
@@ -20,10 +19,20 @@ pub const MOST_SLOTS: usize = 8;
 pub fn add(
     outlets: &mut Outlets,
     sources: &[Arc<Status>],
-    spec: &OutputSpec,
+    schema: &Schema,
     slots: usize,
 ) -> Result<()> {
-    let channels = channels(spec);
+    let channel = |column: &Column| {
+        Channel::new(&column.name)
+            .unit(column.field.unit)
+            .kind("FACS")
+    };
+    let channels: Vec<Channel> = schema
+        .columns
+        .iter()
+        .filter(|column| is_channel(column))
+        .map(channel)
+        .collect();
     let width = channels.len();
     let streams = |source: &Arc<Status>| {
         let name = &source.name;
@@ -77,45 +86,24 @@ fn open(name: &str, kind: &str, format: Format, channels: &[Channel]) -> Result<
     Ok(Outlet::new(info.build()?)?)
 }
 
-/// In the order of [`values`].
-fn channels(spec: &OutputSpec) -> Vec<Channel> {
-    let aus = spec.aus().flat_map(|(_, au)| {
-        [("p", "probability"), ("r", "intensity"), ("c", "boolean")]
-            .map(|(suffix, unit)| (format!("{au}_{suffix}"), unit))
-    });
-    let head = [
-        ("face", "number"),
-        ("confidence", "probability"),
-        ("yaw", "degrees"),
-        ("pitch", "degrees"),
-        ("roll", "degrees"),
-    ];
-    let expressions = Expression::ALL.map(|expression| (format!("p_{expression}"), "probability"));
-    head.map(|(label, unit)| (label.to_owned(), unit))
-        .into_iter()
-        .chain(aus)
-        .chain(expressions)
-        .map(|(label, unit)| Channel::new(&label).unit(unit).kind("FACS"))
-        .collect()
+/// Recorders and scripts know channels by position, so these groups stay left out.
+fn is_channel(column: &Column) -> bool {
+    !matches!(column.field.reader, Reader::Text(_))
+        && !matches!(
+            column.field.group,
+            Group::Box | Group::Blink | Group::Asymmetry
+        )
 }
 
-/// The values that a face has. Those that it lacks come last.
 fn values(face: &FaceState) -> impl Iterator<Item = f32> {
-    let aus = face
-        .aus
-        .iter()
-        .flatten()
-        .flat_map(|(_, au)| [au.probability, au.intensity, au.present.into()]);
-    [
-        face.face as f32,
-        face.confidence,
-        face.yaw,
-        face.pitch,
-        face.roll,
-    ]
-    .into_iter()
-    .chain(aus)
-    .chain(face.expressions.into_iter().flatten())
+    face.cells()
+        .filter(|(column, _)| is_channel(column))
+        .map(|(_, value)| match value {
+            Some(Value::Count(count)) => count as f32,
+            Some(Value::Number { value, .. }) => value,
+            Some(Value::Flag(flag)) => flag.into(),
+            Some(Value::Text(_)) | None => f32::NAN,
+        })
 }
 
 struct Streams {
@@ -144,12 +132,12 @@ impl Streams {
                         stream.push_at(&sample, stamp)
                     });
             }
-            Body::Onset { subject, .. } | Body::Offset { subject, .. } => format!(
-                "{}/{}/face{}",
-                message.body.kind(),
-                subject.label,
-                subject.face
-            ),
+            Body::Onset { subject, .. } | Body::Offset { subject, .. } => {
+                let who = subject
+                    .face
+                    .map_or("picture".to_owned(), |face| format!("face{face}"));
+                format!("{}/{}/{who}", message.body.kind(), subject.label)
+            }
             Body::Alert { name, active, .. } => {
                 format!("alert/{name}/{}", if *active { "raised" } else { "ended" })
             }

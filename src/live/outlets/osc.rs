@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
 use anyhow::{Context, Result};
+use facstream_core::schema::{Group, Value};
 use rosc::OscType::{self, Float, Int};
 use rosc::{OscBundle, OscMessage, OscPacket};
 
@@ -79,8 +80,8 @@ fn groups(message: &Message, slots: &mut usize) -> Vec<Vec<Line>> {
     match &message.body {
         Body::Frame { faces, .. } => states(faces),
         Body::Onset { subject, .. } | Body::Offset { subject, .. } => event(vec![
-            Int(subject.face as i32),
-            subject.label.to_string().into(),
+            Int(subject.face.map_or(-1, |face| face as i32)),
+            subject.label.clone().into(),
         ]),
         Body::Gap { .. } => [states(&[]), event(Vec::new())].concat(),
         Body::Alert {
@@ -95,34 +96,39 @@ fn groups(message: &Message, slots: &mut usize) -> Vec<Vec<Line>> {
 }
 
 fn state(slot: usize, face: Option<&FaceState>, time: OscType) -> Vec<Line> {
-    let line = |name: &str, arguments| (format!("face/{slot}/{name}"), arguments);
-    let usable = face.and_then(|face| Some((face, face.aus.as_ref()?)));
+    let usable = face.filter(|face| face.reading.is_some());
     let mut lines = vec![
-        line("found", vec![Int(usable.is_some().into())]),
-        line("time", vec![time]),
+        ("found".to_owned(), vec![Int(usable.is_some().into())]),
+        ("time".to_owned(), vec![time]),
     ];
-    if let Some((face, aus)) = usable {
-        lines.push(line("person", vec![Int(face.face as i32)]));
-        lines.push(line(
-            "pose",
-            [face.yaw, face.pitch, face.roll].map(Float).into(),
-        ));
-        lines.extend(
-            face.expression
-                .map(|expression| line("expression", vec![expression.name().into()])),
-        );
-        lines.extend(aus.iter().map(|(au, reading)| {
-            line(
-                &format!("au/{}", au.0),
-                vec![
-                    Float(reading.intensity),
-                    Float(reading.probability),
-                    Int(reading.present.into()),
-                ],
-            )
-        }));
+    for (column, value) in usable.into_iter().flat_map(FaceState::cells) {
+        let address = match (column.field.group, &*column.name) {
+            // These would take a second datagram for every frame.
+            (Group::Box | Group::Asymmetry | Group::Expressions, _)
+            | (_, "status" | "confidence") => continue,
+            (_, "face") => "person".to_owned(),
+            (Group::Pose, _) => "pose".to_owned(),
+            (Group::Au, _) => format!("au/{}", column.subject.trim_start_matches(['A', 'U', '0'])),
+            (_, name) => name.to_owned(),
+        };
+        let argument = match value {
+            Some(Value::Count(count)) => Int(count as i32),
+            Some(Value::Number { value, .. }) => Float(value),
+            Some(Value::Flag(flag)) => Int(flag.into()),
+            Some(Value::Text(text)) => text.into(),
+            None => continue,
+        };
+        match lines.last_mut().filter(|(last, _)| *last == address) {
+            // Most receivers map the first argument, so that is the intensity.
+            Some((_, arguments)) if column.field.unit == "intensity" => {
+                arguments.insert(0, argument)
+            }
+            Some((_, arguments)) => arguments.push(argument),
+            None => lines.push((address, vec![argument])),
+        }
     }
-    lines
+    let placed = |(name, arguments)| (format!("face/{slot}/{name}"), arguments);
+    lines.into_iter().map(placed).collect()
 }
 
 /// One bundle, or as many as it takes to keep each small.

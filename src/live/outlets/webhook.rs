@@ -4,6 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
 use url::Url;
 
 use super::Outlets;
@@ -19,7 +20,11 @@ pub fn add(outlets: &mut Outlets, address: &str) -> Result<()> {
         .ok()
         .filter(|address| ["http", "https"].contains(&address.scheme()))
         .context("--webhook takes an address that starts with http:// or https://")?;
+    let system_tls = TlsConfig::builder()
+        .provider(TlsProvider::NativeTls)
+        .root_certs(RootCerts::PlatformVerifier);
     let agent: ureq::Agent = ureq::Agent::config_builder()
+        .tls_config(system_tls.build())
         .timeout_global(Some(TIMEOUT))
         .max_redirects(0)
         .http_status_as_error(false)

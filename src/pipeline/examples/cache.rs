@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use facstream_core::container::{Format, checksum};
-use facstream_core::face::model::FaceModel;
 
 use super::observer::{Observer, Seen, Shot};
 
@@ -29,7 +28,7 @@ impl Cache {
             env!("CARGO_PKG_VERSION"),
             observer.layout,
             observer.may_be_sideways,
-            FaceModel::shipped(),
+            observer.analyzer.faces.checksum,
         );
         let folder = root.join(&checksum(&FORMAT.seal(&settings))[..16]);
         fs::create_dir_all(&folder)

@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use cache::Cache;
+use facstream_core::Settings;
+use facstream_core::engine::Analyzer;
 use facstream_core::features::Layout;
 use facstream_train::data::{Dataset, FrameChoice, Sample};
 use facstream_train::examples::{Coverage, Examples, Miss};
@@ -28,7 +30,12 @@ pub fn extract(
     cache: Option<&Path>,
     bar: &ProgressBar,
 ) -> Result<Examples> {
+    let largest = Settings {
+        largest: true,
+        ..Settings::default()
+    };
     let observer = Observer {
+        analyzer: Analyzer::new(largest, crate::dlib::face_models())?,
         layout,
         may_be_sideways: dataset.may_be_sideways,
     };

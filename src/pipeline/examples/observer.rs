@@ -3,17 +3,17 @@
 //! Videos are tracked from their first frame, exactly as in analysis. So are runs of consecutive
 //! numbered stills, which spares the search for the face in each.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use facstream_core::engine::Analyzer;
 use facstream_core::face::reliability::Reason;
-use facstream_core::face::select::Selection;
 use facstream_core::features::Layout;
 use facstream_core::image::{Frame, Orientation, Picture};
-use facstream_core::jpml::StoredModel;
-use facstream_core::measure::{FaceRecord, Measurer, measure_still};
+use facstream_core::measure::FaceRecord;
 use facstream_train::data::FrameChoice;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +49,8 @@ pub(super) fn continues(first: Shot, second: Shot) -> bool {
 
 /// Turns shots into features.
 pub(super) struct Observer<'a> {
+    /// It follows the largest face.
+    pub analyzer: Analyzer,
     pub layout: &'a Layout,
     pub may_be_sideways: bool,
 }
@@ -88,15 +90,7 @@ impl Observer<'_> {
     fn still(&self, file: &Path) -> Seen {
         let describe = |still: Still| {
             let picture = still.picture();
-            self.describe(
-                &measure_still(
-                    crate::dlib::face_models(),
-                    &StoredModel::shipped().model,
-                    &picture,
-                    &largest(),
-                ),
-                &picture,
-            )
+            self.describe(&self.analyzer.measure_still(&picture), &picture)
         };
         Still::open(file).map_or_else(|error| unreadable(&error), describe)
     }
@@ -107,11 +101,13 @@ impl Observer<'_> {
             .iter()
             .enumerate()
             .filter_map(|(at, shot)| Some(Ok(NumberedStill(Still::open(shot.0).ok()?, at))));
-        track(frames, |_, faces, frame| {
-            seen[frame.1] = self.describe(faces, &frame.picture());
-            advance();
-            true
-        })?;
+        self.analyzer
+            .measurer()
+            .run(frames, &mut Default::default(), |record, frame| {
+                seen[frame.1] = self.describe(&record.faces, &frame.picture());
+                advance();
+                Ok(())
+            })?;
         // Where tracking failed, the thorough search of a still may not; it also names a file's fault.
         let retry = |(seen, shot): (Seen, &Shot)| {
             if matches!(seen, Seen::Face(_)) {
@@ -163,16 +159,19 @@ impl Observer<'_> {
             .iter()
             .map(|&frame| (frame, Seen::PastTheEnd))
             .collect();
-        track(
-            open()?.map(|frame| Ok(Turned(in_step(frame?)?, quarter_turns))),
-            |index, faces, frame| {
-                if let Some(seen) = seen.get_mut(&index) {
-                    *seen = self.describe(faces, &frame.picture());
+        let (last, is_done) = (frames.iter().max().copied(), Cell::new(false));
+        let needed = open()?.take_while(|_| !is_done.get());
+        let turned = needed.map(|frame| Ok(Turned(in_step(frame?)?, quarter_turns)));
+        self.analyzer
+            .measurer()
+            .run(turned, &mut Default::default(), |record, frame| {
+                if let Some(seen) = seen.get_mut(&record.index) {
+                    *seen = self.describe(&record.faces, &frame.picture());
                     advance();
                 }
-                seen.range(index + 1..).next().is_some()
-            },
-        )?;
+                is_done.set(Some(record.index) >= last);
+                Ok(())
+            })?;
         Ok(frames.iter().map(|frame| seen[frame].clone()).collect())
     }
 }
@@ -189,41 +188,6 @@ fn in_step(frame: VideoFrame) -> Result<VideoFrame> {
 
 fn unreadable(error: &anyhow::Error) -> Seen {
     Seen::Unreadable(format!("{error:#}"))
-}
-
-fn largest() -> Selection {
-    Selection {
-        largest: true,
-        ..Selection::default()
-    }
-}
-
-/// Passes each frame's number and faces to `take`, until that returns false.
-fn track<F: Frame>(
-    mut frames: impl Iterator<Item = Result<F>>,
-    mut take: impl FnMut(u64, &[FaceRecord], &F) -> bool,
-) -> Result<()> {
-    let (mut measurer, mut has_more) = (
-        Measurer::new(
-            crate::dlib::face_models(),
-            &StoredModel::shipped().model,
-            largest(),
-        ),
-        true,
-    );
-    while has_more {
-        match frames.next().transpose()? {
-            Some(frame) => measurer.push(frame),
-            None => {
-                measurer.end();
-                has_more = false;
-            }
-        }
-        while let Some((record, frame)) = measurer.pop() {
-            has_more &= take(record.index, &record.faces, &frame);
-        }
-    }
-    Ok(())
 }
 
 /// A still and its place in a run.

@@ -19,3 +19,9 @@ pub enum Error {
     #[error("a frame at {time:?} came after one at {last:?}; times must increase")]
     Time { time: Duration, last: Duration },
 }
+
+impl Error {
+    pub(super) fn settings(error: anyhow::Error) -> Self {
+        Self::Settings(format!("{error:#}"))
+    }
+}

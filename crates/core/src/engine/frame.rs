@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Error;
+use super::error::Error;
 use crate::image;
 use crate::image::{Packing, Picture, Plane};
 use crate::simd::vectorised;

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use super::Finished;
+use super::analyzer::Analyzer;
+use super::interpreter::Finished;
 use crate::face::pose::Pose;
 use crate::face::reliability::Reason;
 use crate::face::search::MAX_FACES;
-use crate::facs::{Au, Expression};
+use crate::facs::{Au, Expression, Label};
 use crate::jpml::OutputSpec;
-use crate::measure::FaceRecord;
-use crate::mode::Mode;
-use crate::temporal::modal::Onset;
-use crate::temporal::{AuReading, Event, Interpreted, Reading};
+use crate::measure::{FaceRecord, FrameRecord};
+use crate::settings::{Mode, Rect};
+use crate::temporal::{AuReading, Change, Event, Interpreted, Reading, Topic};
 
 /// What one call of an [`Engine`](facstream::Engine) has finished. Its times are those of the frames.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,26 @@ pub struct Output {
     pub onsets: Vec<Onset>,
     /// The events that have ended.
     pub events: Vec<Event>,
+    /// The same two for [rules](crate::Settings::rules). One with `for` begins once it has held that long.
+    pub rule_onsets: Vec<RuleOnset>,
+    pub rule_events: Vec<RuleEvent>,
+}
+
+/// An event whose label is a rule's name. A rule about the whole picture has no face.
+pub type RuleEvent = Event<Option<u32>, String>;
+/// The start of a [`RuleEvent`].
+pub type RuleOnset = Onset<Option<u32>, String>;
+
+/// The start of an [`Event`] that has not ended yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Onset<F = u32, L = Label> {
+    /// The person's number.
+    pub face: F,
+    /// An eye closure always starts as AU43, and ends as AU45 if it was a blink.
+    pub label: L,
+    /// Where the evidence began, which is a few frames before the one that made it enough.
+    pub time: Duration,
 }
 
 /// The faces of one frame.
@@ -46,6 +66,8 @@ pub struct FrameResult {
 pub struct Face {
     /// The person's number, from 0. Someone who returns gets theirs again if they clearly look the same.
     pub number: u32,
+    /// From [`Settings::names`](crate::Settings::names).
+    pub name: Option<String>,
     /// From 0 to 1: how sure it is that the landmarks sit on a face.
     pub confidence: f32,
     /// The box around the landmarks, from brows to chin.
@@ -73,56 +95,84 @@ pub struct Actions {
     pub expressions: Vec<(Expression, f32)>,
 }
 
-/// An upright box, in pixels.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rect {
-    /// The left edge.
-    pub x: f32,
-    /// The top edge.
-    pub y: f32,
-    pub width: f32,
-    pub height: f32,
-}
-
 impl Output {
-    pub(super) fn new(finished: Finished, spec: &OutputSpec, mode: Mode) -> Self {
-        let frame = |Interpreted { record, readings }| FrameResult {
-            index: record.index,
-            time: record.time,
-            crowded: record.faces.len() > MAX_FACES,
-            faces: (record.faces.into_iter().zip(readings))
-                .map(|(face, reading)| Face::new(face, reading, spec, mode))
-                .collect(),
-        };
-        Self {
+    pub(super) fn new(finished: Finished, analyzer: &Analyzer) -> Self {
+        let settings = &analyzer.settings;
+        let marks_blinks = settings.mode.marks_blinks(&analyzer.model.spec);
+        let frame =
+            |it: Interpreted| FrameResult::new(it.record, it.readings, analyzer, marks_blinks);
+        let mut output = Self {
             frames: finished.frames.into_iter().map(frame).collect(),
-            onsets: finished.onsets,
-            events: finished.events,
+            onsets: Vec::new(),
+            events: Vec::new(),
+            rule_onsets: Vec::new(),
+            rule_events: Vec::new(),
+        };
+        for change in &finished.changes {
+            let (Change::Began(event) | Change::Ended(event)) = change;
+            let built_in = (&mut output.onsets, &mut output.events);
+            match (event.face, event.label) {
+                (Some(face), Topic::Au(au)) => add(change, face, Label::Au(au), built_in),
+                (Some(face), Topic::Expression(shown)) => {
+                    add(change, face, Label::Expression(shown), built_in)
+                }
+                (face, rule) => add(
+                    change,
+                    face,
+                    rule.name(&settings.rules),
+                    (&mut output.rule_onsets, &mut output.rule_events),
+                ),
+            }
         }
+        if settings.mode == Mode::Recording {
+            output
+                .events
+                .sort_by_key(|event| (event.onset, event.face, event.label));
+        }
+        output
     }
 }
 
-impl Face {
-    fn new(face: FaceRecord, reading: Option<Reading>, spec: &OutputSpec, mode: Mode) -> Self {
-        let bounds = face.shape.bounds();
-        Self {
+type Lists<'a, F, L> = (&'a mut Vec<Onset<F, L>>, &'a mut Vec<Event<F, L>>);
+
+fn add<F, L>(change: &Change, face: F, label: L, (onsets, events): Lists<F, L>) {
+    match change {
+        Change::Began(event) => onsets.push(Onset {
+            face,
+            label,
+            time: event.onset,
+        }),
+        Change::Ended(event) => events.push(event.of(face, label)),
+    }
+}
+
+impl FrameResult {
+    pub(super) fn new(
+        record: FrameRecord,
+        readings: Vec<Option<Reading>>,
+        analyzer: &Analyzer,
+        marks_blinks: bool,
+    ) -> Self {
+        let face = |(face, reading): (FaceRecord, Option<Reading>)| Face {
             number: face.number,
+            name: analyzer.settings.names.get(&face.number).cloned(),
             confidence: face.confidence,
-            bounds: Rect {
-                x: bounds.min.x,
-                y: bounds.min.y,
-                width: bounds.size().x,
-                height: bounds.size().y,
-            },
+            bounds: face.shape.bounds().into(),
             pose: face.pose,
             landmarks: face.shape.iter().map(|point| point.to_array()).collect(),
             actions: face.scores.map(|_| {
                 Actions::new(
                     reading.expect("a face with scores has a reading"),
-                    spec,
-                    mode,
+                    &analyzer.model.spec,
+                    marks_blinks,
                 )
             }),
+        };
+        Self {
+            index: record.index,
+            time: record.time,
+            crowded: record.faces.len() > MAX_FACES,
+            faces: record.faces.into_iter().zip(readings).map(face).collect(),
         }
     }
 }
@@ -135,11 +185,11 @@ impl Actions {
             .find_map(|&(scored, reading)| (scored == au).then_some(reading))
     }
 
-    fn new(reading: Reading, spec: &OutputSpec, mode: Mode) -> Self {
+    fn new(reading: Reading, spec: &OutputSpec, marks_blinks: bool) -> Self {
         let (expression, probabilities) = reading.expression.unzip();
         Self {
             aus: spec.aus().map(|(_, au)| au).zip(reading.aus).collect(),
-            blink: mode.marks_blinks(spec).then_some(reading.blink),
+            blink: marks_blinks.then_some(reading.blink),
             asymmetries: (spec.asymmetries().map(|(_, au)| au))
                 .zip(reading.asymmetries)
                 .collect(),

@@ -31,6 +31,8 @@ pub mod search;
 pub mod select;
 pub mod validator;
 
+#[cfg(test)]
+mod tests;
 pub mod track;
 pub mod tracker;
 

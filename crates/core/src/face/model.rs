@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::align::Aligner;
 use super::detector::{FaceDetector, Proposal, Sieve};
 use super::validator::{Fit, FitValidator};
-use crate::container::Format;
+use crate::container::{Format, checksum};
 use crate::image::Picture;
 use crate::shape::{Rect, Shape};
 
+static SHIPPED_BYTES: &[u8] = include_bytes!("../../models/tracker.bin");
 /// The part of a picture that a fit reads, in face units.
 const READ: Rect = Rect {
     min: Vec2::new(-1.9, -1.65),
@@ -74,6 +75,20 @@ impl SecondDetector for NoSecondDetector {}
 pub struct FaceModels<'a> {
     pub fitter: &'a dyn FaceFitter,
     pub second: &'a dyn SecondDetector,
+    /// The SHA-256 of the fitter's file, which runs record.
+    pub checksum: &'a str,
+}
+
+impl<'a> FaceModels<'a> {
+    /// The built-in tracker, with a second detector beside it.
+    pub fn shipped(second: &'a dyn SecondDetector) -> Self {
+        static CHECKSUM: LazyLock<String> = LazyLock::new(|| checksum(SHIPPED_BYTES));
+        Self {
+            fitter: FaceModel::shipped(),
+            second,
+            checksum: &CHECKSUM,
+        }
+    }
 }
 
 /// Proposes, aligns and validates faces. It never changes, so threads share it.
@@ -98,7 +113,7 @@ impl FaceModel {
     pub fn shipped() -> &'static Self {
         static SHIPPED: LazyLock<FaceModel> = LazyLock::new(|| {
             FaceModel::FORMAT
-                .open(include_bytes!("../../models/tracker.bin"))
+                .open(SHIPPED_BYTES)
                 .expect("the built-in tracker is intact")
         });
         &SHIPPED

@@ -24,9 +24,10 @@ use std::time::Duration;
 use anyhow::{Context, Error, ensure};
 pub use parse::duration;
 use serde::{Deserialize, Serialize};
-pub use watch::{Occurrence, Signal, Watcher};
+pub use watch::Watcher;
 
 use crate::facs::{Au, Expression};
+use crate::temporal::Topic;
 
 /// A named condition. It is stored as the text that it was read from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,4 +153,15 @@ pub fn parse_lines(text: &str) -> Result<Vec<Rule>, Error> {
         .filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'))
         .map(|(number, line)| line.parse().with_context(|| format!("line {number}")))
         .collect()
+}
+
+impl Topic {
+    /// Such as `AU12`, `happy` or the name of one of the `rules`.
+    pub fn name(self, rules: &[Rule]) -> String {
+        match self {
+            Self::Au(au) => au.to_string(),
+            Self::Expression(expression) => expression.to_string(),
+            Self::Rule(index) => rules[index].name.clone(),
+        }
+    }
 }

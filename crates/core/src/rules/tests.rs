@@ -5,7 +5,7 @@ use super::*;
 use crate::jpml::{Calibration, OutputSpec, Target};
 use crate::measure::{FaceRecord, FrameRecord};
 use crate::shape::{LANDMARKS, Shape};
-use crate::temporal::{AuReading, Reading};
+use crate::temporal::{AuReading, Change, Reading};
 
 fn spec() -> OutputSpec {
     OutputSpec {
@@ -18,10 +18,10 @@ fn spec() -> OutputSpec {
     }
 }
 
-/// The signals of frames 0.1 s apart, each with the intensities of AU6, AU12 and AU43 or no face.
-fn signals(rule: &str, frames: &[Option<[f32; 3]>]) -> Vec<Signal> {
+/// The changes of frames 0.1 s apart, each with the intensities of AU6, AU12 and AU43 or no face.
+fn changes(rule: &str, frames: &[Option<[f32; 3]>]) -> Vec<Change> {
     let mut watcher = Watcher::new(&[rule.parse().unwrap()], &spec()).unwrap();
-    let mut signals = Vec::new();
+    let mut changes = Vec::new();
     for (index, frame) in (0..).zip(frames) {
         let face = |_| FaceRecord {
             number: 0,
@@ -47,24 +47,24 @@ fn signals(rule: &str, frames: &[Option<[f32; 3]>]) -> Vec<Signal> {
             time: Duration::from_millis(100 * index),
             faces: frame.iter().map(face).collect(),
         };
-        watcher.push(&record, &[reading], &mut signals);
+        watcher.push(&record, &[reading], &mut changes);
     }
-    watcher.interrupt(&mut signals);
-    signals
+    watcher.interrupt(&mut changes);
+    changes
 }
 
 /// Onset and offset in milliseconds, peak, and whether it is truncated.
 fn occurrences(rule: &str, frames: &[Option<[f32; 3]>]) -> Vec<(u128, u128, f32, bool)> {
-    let ended = |signal| match signal {
-        Signal::Ended(it) => Some((
+    let ended = |change| match change {
+        Change::Ended(it) => Some((
             it.onset.as_millis(),
             it.offset.as_millis(),
             it.peak,
             it.truncated,
         )),
-        Signal::Raised(_) => None,
+        Change::Began(_) => None,
     };
-    signals(rule, frames)
+    changes(rule, frames)
         .into_iter()
         .filter_map(ended)
         .collect()
@@ -86,12 +86,12 @@ fn a_combination_must_last_its_duration() {
 
 #[test]
 fn an_alert_is_raised_while_it_still_holds() {
-    let raised = &signals(
+    let raised = &changes(
         "gone = no face for 200 ms",
         &[REST, None, None, None, None, REST],
     )[0];
     assert!(
-        matches!(raised, Signal::Raised(it) if it.face.is_none() && it.offset.as_millis() == 300)
+        matches!(raised, Change::Began(it) if it.face.is_none() && it.offset.as_millis() == 300)
     );
 }
 
@@ -108,7 +108,7 @@ fn operators_bind_as_documented() {
         ("eyes closed", false),
     ] {
         assert_eq!(
-            !signals(&format!("=\"a\" <b> = {condition}"), &[SMILE]).is_empty(),
+            !changes(&format!("=\"a\" <b> = {condition}"), &[SMILE]).is_empty(),
             expected,
             "{condition}"
         );

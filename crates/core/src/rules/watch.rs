@@ -11,44 +11,18 @@ use crate::face::pose::Pose;
 use crate::facs::Au;
 use crate::jpml::OutputSpec;
 use crate::measure::FrameRecord;
-use crate::temporal::{AuReading, Pace, Reading};
+use crate::temporal::{AuReading, Change, Edge, EventState, Pace, Reading, Topic};
 
 /// The strength of a condition that holds but involves no AU's intensity.
 const UNGRADED: f32 = f32::INFINITY;
-/// Frame times are rounded, so 15 frames at 30 fps may fall just short of half a second.
-const ROUNDING: Duration = Duration::from_millis(1);
-
-/// A stretch of time in which a rule held.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Occurrence {
-    /// The rule's position in the watcher's list.
-    pub rule: usize,
-    /// None for a rule about the picture.
-    pub face: Option<u32>,
-    pub onset: Duration,
-    pub apex: Duration,
-    pub offset: Duration,
-    /// The highest intensity, where `&` takes the weaker side and `|` the stronger; 1 without AUs.
-    pub peak: f32,
-    /// Whether the onset or the offset was not seen.
-    pub truncated: bool,
-}
-
-/// Each occurrence that lasts long enough is raised once and ended once.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Signal {
-    /// The rule has held for its duration. The occurrence is as it stands so far.
-    Raised(Occurrence),
-    Ended(Occurrence),
-}
 
 /// Follows the rules through one video or source.
 pub struct Watcher {
     rules: Vec<Rule>,
     aus: Vec<Au>,
     pace: Pace,
-    /// By rule and face, the occurrences under way and whether they were raised.
-    open: BTreeMap<(usize, Option<u32>), (Occurrence, bool)>,
+    /// By rule and face, the events under way.
+    open: BTreeMap<(usize, Option<u32>), EventState>,
     /// The usable faces of the last frame; `None` stands for the picture itself.
     seen: Vec<Option<u32>>,
     /// Where the last frame is expected to end.
@@ -85,14 +59,14 @@ impl Watcher {
         &mut self,
         record: &FrameRecord,
         readings: &[Option<Reading>],
-        signals: &mut Vec<Signal>,
+        changes: &mut Vec<Change>,
     ) {
         if self.rules.is_empty() {
             return;
         }
         let (time, (step, after_gap)) = (record.time, self.pace.step_to(record));
         if after_gap {
-            self.interrupt(signals);
+            self.interrupt(changes);
         }
         let usable = || {
             (record.faces.iter().zip(readings))
@@ -118,26 +92,24 @@ impl Watcher {
         let ended = self.open.extract_if(.., |key, _| {
             !self.seen.contains(&key.1) || holding.iter().all(|(held, _)| held != key)
         });
-        for ((_, face), open) in ended {
-            end(open, time, !self.seen.contains(&face), &self.rules, signals);
+        for ((_, face), mut event) in ended {
+            event.end(time, !self.seen.contains(&face), changes);
         }
         for ((rule, face), strength) in holding {
-            let peak = if strength == UNGRADED { 1.0 } else { strength };
-            let begun = Occurrence {
-                rule,
-                face,
-                onset: time,
-                apex: time,
-                offset: time,
-                peak,
-                truncated: !self.seen.contains(&face),
+            let shown = (
+                Topic::Rule(rule),
+                if strength == UNGRADED { 1.0 } else { strength },
+            );
+            let at = Edge {
+                time,
+                since: time,
+                is_first: !self.seen.contains(&face),
             };
-            let (occurrence, is_raised) = self.open.entry((rule, face)).or_insert((begun, false));
-            occurrence.offset = time;
-            if peak > occurrence.peak {
-                (occurrence.apex, occurrence.peak) = (time, peak);
-            }
-            raise_if_due(occurrence, is_raised, &self.rules, signals);
+            let event = self
+                .open
+                .entry((rule, face))
+                .or_insert_with(|| EventState::lasting(self.rules[rule].least));
+            event.advance(face, Some(shown), at, changes);
         }
         self.seen.clear();
         self.seen.push(None);
@@ -145,10 +117,10 @@ impl Watcher {
         self.ends_at = time + step;
     }
 
-    /// Ends every occurrence as truncated, when the frames stop.
-    pub fn interrupt(&mut self, signals: &mut Vec<Signal>) {
-        for open in std::mem::take(&mut self.open).into_values() {
-            end(open, self.ends_at, true, &self.rules, signals);
+    /// Ends every event as truncated, when the frames stop.
+    pub fn interrupt(&mut self, changes: &mut Vec<Change>) {
+        for mut event in std::mem::take(&mut self.open).into_values() {
+            event.end(self.ends_at, true, changes);
         }
         self.seen.clear();
     }
@@ -226,29 +198,4 @@ fn check(condition: &Condition, spec: &OutputSpec) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn raise_if_due(
-    occurrence: &Occurrence,
-    is_raised: &mut bool,
-    rules: &[Rule],
-    signals: &mut Vec<Signal>,
-) {
-    let is_due = occurrence.offset + ROUNDING >= occurrence.onset + rules[occurrence.rule].least;
-    if is_due && !std::mem::replace(is_raised, true) {
-        signals.push(Signal::Raised(occurrence.clone()));
-    }
-}
-
-fn end(
-    (mut occurrence, mut is_raised): (Occurrence, bool),
-    offset: Duration,
-    is_unseen: bool,
-    rules: &[Rule],
-    signals: &mut Vec<Signal>,
-) {
-    occurrence.offset = offset;
-    occurrence.truncated |= is_unseen;
-    raise_if_due(&occurrence, &mut is_raised, rules, signals);
-    signals.extend(is_raised.then_some(Signal::Ended(occurrence)));
 }

@@ -5,12 +5,13 @@
 //! that is held for minutes does not become the new neutral.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
-use super::{Refined, Refiner};
+use super::refine::{Refined, Refiner};
 use crate::facs::Au;
 use crate::jpml::{Calibration, Neutral, OutputSpec, Target};
 use crate::linear::logit;
@@ -39,13 +40,13 @@ pub enum Baseline {
     /// Scores are taken as they are.
     Off,
     /// An offset per score, by person's number. Anyone else's baseline is estimated.
-    ByPerson(BTreeMap<u32, Vec<f32>>),
+    ByPerson(Offsets),
     /// Like `ByPerson`, but estimates go on from what was `learned` and do not look ahead.
-    Running {
-        fixed: BTreeMap<u32, Vec<f32>>,
-        learned: Learned,
-    },
+    Running { fixed: Offsets, learned: Learned },
 }
+
+/// By person, an offset for each score.
+pub type Offsets = BTreeMap<u32, Vec<f32>>;
 
 /// Per person and score, the seconds spent in each bin of the neutral range.
 pub type Learned = BTreeMap<u32, Vec<[f32; BINS]>>;
@@ -54,7 +55,7 @@ pub type Learned = BTreeMap<u32, Vec<[f32; BINS]>>;
 pub fn offsets_of_neutral(
     spec: &OutputSpec,
     faces: impl IntoIterator<Item = FaceRecord>,
-) -> BTreeMap<u32, Vec<f32>> {
+) -> Offsets {
     let by_person = faces
         .into_iter()
         .filter_map(|face| Some((face.number, face.scores.ok()?)))
@@ -78,14 +79,14 @@ pub fn offsets_of_neutral(
 }
 
 /// The baselines of the people in one video.
-pub(super) struct Baselines<'a> {
-    spec: &'a OutputSpec,
-    pub source: Baseline,
+pub(crate) struct Baselines {
+    spec: Arc<OutputSpec>,
+    source: Baseline,
     pub histograms: Learned,
 }
 
-impl<'a> Baselines<'a> {
-    pub fn new(spec: &'a OutputSpec, source: Baseline) -> Self {
+impl Baselines {
+    pub fn new(spec: Arc<OutputSpec>, source: Baseline) -> Self {
         let mut histograms = if let Baseline::Running { learned, .. } = &source {
             learned.clone()
         } else {
@@ -97,6 +98,25 @@ impl<'a> Baselines<'a> {
             source,
             histograms,
         }
+    }
+
+    /// Gives these people a neutral face that no longer changes.
+    pub fn fix(&mut self, people: Offsets) {
+        match &mut self.source {
+            _ if people.is_empty() => {}
+            Baseline::ByPerson(fixed) | Baseline::Running { fixed, .. } => fixed.extend(people),
+            Baseline::Estimated => self.source = Baseline::ByPerson(people),
+            Baseline::Off => {
+                self.source = Baseline::Running {
+                    fixed: people,
+                    learned: Learned::new(),
+                }
+            }
+        }
+    }
+
+    pub fn is_fixed(&self, person: u32) -> bool {
+        matches!(&self.source, Baseline::ByPerson(fixed) | Baseline::Running { fixed, .. } if fixed.contains_key(&person))
     }
 
     pub fn look_ahead(&self) -> bool {
@@ -191,7 +211,7 @@ impl<'a> Baselines<'a> {
         }
     }
 
-    pub fn all_offsets(&self) -> BTreeMap<u32, Vec<f32>> {
+    pub fn all_offsets(&self) -> Offsets {
         self.histograms
             .keys()
             .map(|&person| (person, self.offsets(person)))
@@ -223,4 +243,10 @@ fn estimate(score: &Calibration, histogram: &[f32; BINS]) -> f32 {
         }
     }
     (below + (above - below) * bins / (BINS - 1) as f32).clamp(below, above)
+}
+
+/// Fails if the neutral faces that were asked for are nobody's.
+pub fn usable(people: Offsets) -> anyhow::Result<Offsets> {
+    anyhow::ensure!(!people.is_empty(), "it shows no usable face");
+    Ok(people)
 }

@@ -19,16 +19,16 @@ pub struct Refined {
 }
 
 /// Refines scores of one model.
-pub struct Refiner<'a> {
-    spec: &'a OutputSpec,
+pub struct Refiner {
+    spec: OutputSpec,
     inference: Inference,
 }
 
-impl<'a> Refiner<'a> {
-    pub fn new(spec: &'a OutputSpec) -> Self {
+impl Refiner {
+    pub fn new(spec: &OutputSpec) -> Self {
         let aus: Vec<Au> = spec.aus().map(|(_, au)| au).collect();
         Self {
-            spec,
+            spec: spec.clone(),
             inference: Inference::new(&spec.networks, &aus),
         }
     }
@@ -69,33 +69,44 @@ impl<'a> Refiner<'a> {
         }
     }
 
-    /// The reading of a still picture, which has no baseline, no smoothing and no blinks.
+    /// The reading of a still picture with no baseline, which has stricter thresholds in its place.
     pub fn read_still(&mut self, scores: &[f32]) -> Reading {
-        let refined = self.refine(scores);
-        let likeliest = Expression::ALL.into_iter().max_by(|&one, &other| {
-            refined.expressions[one as usize].total_cmp(&refined.expressions[other as usize])
-        });
-        let au = |(index, _): (usize, Au)| {
-            let (score, log_odds) = (&self.spec.scores[index], refined.scores[index]);
-            let strict = Calibration {
-                threshold: score.threshold + score.still_margin,
-                ..*score
-            };
-            au_reading(&strict, log_odds, log_odds >= strict.threshold)
-        };
-        let rest = refined.reading(
-            self.spec,
-            std::iter::empty(),
-            likeliest.expect("there are expressions"),
-        );
-        Reading {
-            aus: self.spec.aus().map(au).collect(),
-            ..rest
-        }
+        self.refine(scores).still_reading(&self.spec, |_| true)
     }
 }
 
 impl Refined {
+    /// The reading of a still picture, which has no smoothing and no blinks. The threshold of each
+    /// AU that `is_strict` is raised by its margin for stills.
+    pub(crate) fn still_reading(
+        &self,
+        spec: &OutputSpec,
+        is_strict: impl Fn(Au) -> bool,
+    ) -> Reading {
+        let chance = |expression: &Expression| self.expressions[*expression as usize];
+        let likeliest = Expression::ALL
+            .into_iter()
+            .max_by(|one, other| chance(one).total_cmp(&chance(other)));
+        let au = |(index, au): (usize, Au)| {
+            let (mut score, log_odds) = (spec.scores[index].clone(), self.scores[index]);
+            score.threshold += if is_strict(au) {
+                score.still_margin
+            } else {
+                0.0
+            };
+            au_reading(&score, log_odds, log_odds >= score.threshold)
+        };
+        let rest = self.reading(
+            spec,
+            std::iter::empty(),
+            likeliest.expect("there are expressions"),
+        );
+        Reading {
+            aus: spec.aus().map(au).collect(),
+            ..rest
+        }
+    }
+
     /// The reading, given which AUs are present and which expression holds.
     pub(super) fn reading(
         &self,

@@ -1,15 +1,73 @@
-//! Smooths one face's refined scores over time.
+//! Decides what is present with a fixed lag, and smooths each face's scores over time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use super::events::{Event, Moment, OpenEvents};
 use super::evidence::Evidence;
 use super::viterbi::viterbi;
-use super::{LONGEST_BLINK, Reading, Refined};
-use crate::facs::{Au, Expression, Label};
+use super::{
+    Change, Edge, EventState, Interpreted, LONGEST_BLINK, Paced, Reading, Refined, TemporalFilter,
+};
+use crate::facs::{Au, Expression};
 use crate::jpml::OutputSpec;
-use crate::measure::FrameRecord;
+use crate::measure::FaceRecord;
+
+/// How far the filter looks ahead: long enough to tell a blink from a closure.
+const LAG: Duration = Duration::from_millis(800);
+/// At low frame rates it looks at least this many frames ahead.
+const LAG_FRAMES: usize = 3;
+
+/// The filter of recordings. Frames come out 0.8 s late.
+#[derive(Default)]
+pub struct LookAheadFilter {
+    frames: VecDeque<Paced>,
+    smoothers: BTreeMap<u32, FixedLagSmoother>,
+}
+
+impl TemporalFilter for LookAheadFilter {
+    fn push(&mut self, spec: &OutputSpec, frame: Paced, refined: Vec<Option<Refined>>) {
+        for (face, refined) in frame.record.faces.iter().zip(refined) {
+            let Some(refined) = refined else { continue };
+            let smoother = self
+                .smoothers
+                .entry(face.number)
+                .or_insert_with(|| FixedLagSmoother::new(spec, face.number));
+            smoother.push(spec, &frame, face.continued && !frame.after_gap, refined);
+        }
+        self.frames.push_back(frame);
+    }
+
+    fn drain(
+        &mut self,
+        spec: &OutputSpec,
+        has_ended: bool,
+        changes: &mut Vec<Change>,
+    ) -> Vec<Interpreted> {
+        let next = || {
+            let ahead =
+                (self.frames.back()?.record.time).saturating_sub(self.frames[0].record.time);
+            let is_due = has_ended || ahead >= LAG && self.frames.len() > LAG_FRAMES;
+            let Paced { record, step, .. } = self.frames.pop_front_if(|_| is_due)?;
+            let next = self.frames.front().filter(|next| !next.after_gap);
+            let ends_at = next.map_or(record.time + step, |next| next.record.time);
+            let read = |face: &FaceRecord| {
+                let smoother = self.smoothers.get_mut(&face.number)?;
+                face.scores
+                    .is_ok()
+                    .then(|| smoother.read(spec, ends_at, changes))
+            };
+            let readings = record.faces.iter().map(read).collect();
+            self.smoothers
+                .retain(|_, smoother| smoother.next < smoother.samples.len());
+            Some(Interpreted {
+                record,
+                readings,
+                ends_at,
+            })
+        };
+        std::iter::from_fn(next).collect()
+    }
+}
 
 struct Sample {
     index: u64,
@@ -22,8 +80,8 @@ struct Sample {
 }
 
 /// The samples of one face around the frame that is read next.
-pub struct FixedLagSmoother<'a> {
-    spec: &'a OutputSpec,
+struct FixedLagSmoother {
+    face: u32,
     samples: VecDeque<Sample>,
     /// The sample that is read next; those before it are kept for averaging.
     next: usize,
@@ -32,13 +90,14 @@ pub struct FixedLagSmoother<'a> {
     present: Vec<bool>,
     is_blink: bool,
     expression: Expression,
-    open: OpenEvents,
+    /// For each AU, and then the expression.
+    events: Vec<EventState>,
 }
 
-impl<'a> FixedLagSmoother<'a> {
-    pub fn new(spec: &'a OutputSpec, face: u32) -> Self {
+impl FixedLagSmoother {
+    fn new(spec: &OutputSpec, face: u32) -> Self {
         Self {
-            spec,
+            face,
             samples: VecDeque::new(),
             next: 0,
             closure: spec.aus().enumerate().find_map(|(position, (index, au))| {
@@ -47,22 +106,14 @@ impl<'a> FixedLagSmoother<'a> {
             present: vec![false; spec.aus().count()],
             is_blink: false,
             expression: Expression::Neutral,
-            open: OpenEvents::new(face),
+            events: (0..=spec.aus().count())
+                .map(|_| EventState::default())
+                .collect(),
         }
     }
 
-    /// Whether every sample has been read.
-    pub fn is_drained(&self) -> bool {
-        self.next == self.samples.len()
-    }
-
-    pub fn push(
-        &mut self,
-        record: &FrameRecord,
-        step: Duration,
-        continued: bool,
-        refined: Refined,
-    ) {
+    fn push(&mut self, spec: &OutputSpec, frame: &Paced, continued: bool, refined: Refined) {
+        let (record, step) = (&frame.record, frame.step);
         self.samples.push_back(Sample {
             index: record.index,
             time: record.time,
@@ -72,26 +123,21 @@ impl<'a> FixedLagSmoother<'a> {
                     .samples
                     .back()
                     .is_some_and(|last| last.index + 1 == record.index),
-            evidence: Evidence::of(self.spec, &refined, step),
+            evidence: Evidence::of(spec, &refined, step),
             refined,
         });
     }
 
     /// Reads the next sample, whose frame lasts until `ends_at`.
-    pub fn read(&mut self, ends_at: Duration, ended: &mut Vec<Event>) -> Reading {
-        self.forget_past();
+    fn read(&mut self, spec: &OutputSpec, ends_at: Duration, changes: &mut Vec<Change>) -> Reading {
+        self.forget_past(spec.smoothing.reach);
         let (past, ahead) = self.samples.make_contiguous().split_at(self.next);
         let ahead = &ahead[..=ahead[1..]
             .iter()
             .take_while(|sample| sample.continues)
             .count()];
-        let moment = Moment {
-            time: ahead[0].time,
-            ends_at,
-            is_first: !ahead[0].continues,
-            is_last: ahead.len() == 1,
-        };
-        if moment.is_first {
+        let (time, is_first) = (ahead[0].time, !ahead[0].continues);
+        if is_first {
             self.present.fill(false);
             self.expression = Expression::Neutral;
         }
@@ -106,11 +152,7 @@ impl<'a> FixedLagSmoother<'a> {
             ahead.iter().map(|sample| sample.evidence.for_expressions),
         )];
 
-        let mut smoothed = averaged(
-            past.iter().chain(ahead),
-            moment.time,
-            self.spec.smoothing.reach,
-        );
+        let mut smoothed = averaged(past.iter().chain(ahead), time, spec.smoothing.reach);
         if let Some((position, index)) = self.closure {
             // Averaging would flatten a blink.
             smoothed.scores[index] = ahead[0].refined.scores[index];
@@ -118,50 +160,35 @@ impl<'a> FixedLagSmoother<'a> {
                 self.is_blink = duration_of_presence(position, ahead) < LONGEST_BLINK;
             }
         }
-        let mut reading =
-            smoothed.reading(self.spec, self.present.iter().copied(), self.expression);
-        let mut active = self.active(&reading);
+        let mut reading = smoothed.reading(spec, self.present.iter().copied(), self.expression);
+
         if let Some((position, _)) = self.closure.filter(|_| self.is_blink) {
             reading.blink = std::mem::take(&mut reading.aus[position].present);
-            active
-                .iter_mut()
-                .filter(|(label, _)| *label == Label::Au(Au::EYES_CLOSED))
-                .for_each(|(label, _)| *label = Label::Au(Au::BLINK));
         }
-        self.open.advance(&moment, &active, ended);
+        let at = Edge {
+            time,
+            since: time,
+            is_first,
+        };
+        for (event, shown) in self.events.iter_mut().zip(reading.shown(spec)) {
+            event.advance(Some(self.face), shown, at, changes);
+            if ahead.len() == 1 {
+                event.end(ends_at, true, changes);
+            }
+        }
         self.next += 1;
         reading
     }
 
     /// Drops the samples that the next average cannot reach.
-    fn forget_past(&mut self) {
+    fn forget_past(&mut self, reach: f32) {
         let next = &self.samples[self.next];
         let is_stale = |past: &&Sample| {
-            !next.continues
-                || next.time.abs_diff(past.time).as_secs_f32() >= self.spec.smoothing.reach
+            !next.continues || next.time.abs_diff(past.time).as_secs_f32() >= reach
         };
         let stale = self.samples.range(..self.next).take_while(is_stale).count();
         self.samples.drain(..stale);
         self.next -= stale;
-    }
-
-    fn active(&self, reading: &Reading) -> Vec<(Label, f32)> {
-        let aus = self
-            .spec
-            .aus()
-            .zip(&reading.aus)
-            .filter(|(_, reading)| reading.present);
-        let expression = reading
-            .expression
-            .filter(|(expression, _)| *expression != Expression::Neutral);
-        aus.map(|((_, au), reading)| (Label::Au(au), reading.intensity))
-            .chain(expression.map(|(expression, probabilities)| {
-                (
-                    Label::Expression(expression),
-                    probabilities[expression as usize],
-                )
-            }))
-            .collect()
     }
 }
 

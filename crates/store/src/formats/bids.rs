@@ -105,7 +105,7 @@ fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
     for entry in timeline.entries {
         table.time(entry.onset);
         table.time_between(entry.onset, entry.offset);
-        table.words(&timeline.label(entry.topic));
+        table.words(&timeline.label(entry.label));
         table.text(&entry.face.map_or("n/a".to_owned(), |face| face.to_string()));
         table.words(&settings.name_of(entry.face));
         table.time(entry.apex);

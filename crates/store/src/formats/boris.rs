@@ -32,7 +32,7 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
             json!([
                 millis as f64 / 1000.0,
                 settings.name_of(entry.face),
-                timeline.label(entry.topic),
+                timeline.label(entry.label),
                 "",
                 format!("peak {:.2}", entry.peak)
             ])

@@ -5,121 +5,121 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use facstream_core::jpml::{OutputSpec, Target};
 use facstream_core::measure::FaceRecord;
-use facstream_core::mode::Mode;
+use facstream_core::schema::{Column, Group, Schema, Value};
 use facstream_core::temporal::{Interpreted, Reading};
 use serde_json::json;
 
-use crate::frames::{PLACEMENT, placement, status};
 use crate::row::{microseconds, push_decimal, push_scaled};
 use crate::run::Run;
 use crate::timeline::Timeline;
 
 pub const FRAMES: &str = "frames.jsonl";
 
-/// Writes frames. They hold only numbers and our own words, so they are put together directly,
-/// which is several times as fast as a serialiser.
-pub struct Frames<'a> {
+/// Writes frames. They are put together directly, which is several times as fast as a serialiser.
+pub struct Frames {
     out: BufWriter<File>,
-    spec: &'a OutputSpec,
-    /// The text before each AU's probability.
-    au_starts: Vec<String>,
-    knows_blinks: bool,
+    schema: Schema,
     line: Vec<u8>,
 }
 
-impl<'a> Frames<'a> {
-    pub fn create(folder: &Path, spec: &'a OutputSpec, mode: Mode) -> io::Result<Self> {
-        let start = |(position, (_, au))| {
-            format!("{}\"{au}\":{{\"p\":", if position == 0 { "" } else { "," })
-        };
+impl Frames {
+    pub fn create(folder: &Path, schema: Schema) -> io::Result<Self> {
+        let out = BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?);
         Ok(Self {
-            out: BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?),
-            spec,
-            au_starts: spec.aus().enumerate().map(start).collect(),
-            knows_blinks: mode.marks_blinks(spec),
+            out,
+            schema,
             line: Vec::new(),
         })
     }
 
     pub fn add(&mut self, frame: &Interpreted, run: &Run) -> io::Result<()> {
-        self.line.clear();
+        let (line, record) = (&mut self.line, &frame.record);
+        line.clear();
         write!(
-            self.line,
+            line,
             "{{\"type\":\"frame\",\"frame\":{},\"time\":",
-            frame.record.index
+            record.index
         )?;
-        push_scaled(&mut self.line, shifted(frame.record.time, run), 6);
-        self.text(",\"faces\":[");
-        for (position, (face, reading)) in
-            frame.record.faces.iter().zip(&frame.readings).enumerate()
-        {
-            self.text(if position == 0 { "{" } else { ",{" });
-            self.face(face)?;
-            if let Some(reading) = reading {
-                self.reading(reading)?;
-            }
-            self.text("}");
+        push_scaled(line, shifted(record.time, run), 6);
+        line.extend(b",\"faces\":[");
+        for (face, reading) in record.faces.iter().zip(&frame.readings) {
+            push_face(line, &self.schema, face, reading.as_ref())?;
         }
-        self.text("]}\n");
-        self.out.write_all(&self.line)
+        line.extend(b"]}\n");
+        self.out.write_all(line)
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
         self.out.flush()
     }
+}
 
-    fn face(&mut self, face: &FaceRecord) -> io::Result<()> {
-        let (status, reason) = status(&face.scores);
-        write!(
-            self.line,
-            "\"face\":{},\"status\":\"{status}\"",
-            face.number
-        )?;
-        if let Some(reason) = reason {
-            write!(self.line, ",\"reason\":\"{reason}\"")?;
+/// The AUs are nested, and of the expressions' probabilities only that of the one shown is given.
+fn push_face(
+    line: &mut Vec<u8>,
+    schema: &Schema,
+    face: &FaceRecord,
+    reading: Option<&Reading>,
+) -> io::Result<()> {
+    let shown = reading.and_then(|reading| Some(reading.expression?.0 as usize));
+    line.extend(if line.ends_with(b"[") {
+        &b"{"[..]
+    } else {
+        b",{"
+    });
+    let mut open_au = None;
+    for (column, value) in schema.cells(face, reading) {
+        let (
+            Some(value),
+            Column {
+                field, position, ..
+            },
+        ) = (value, column)
+        else {
+            continue;
+        };
+        let au = (field.group == Group::Au).then_some(position);
+        let last_au = std::mem::replace(&mut open_au, au);
+        if last_au != au {
+            match last_au {
+                None => push_key(line, "aus").push(b'{'),
+                Some(_) => line.push(b'}'),
+            }
+            match au {
+                Some(_) => push_key(line, &column.subject).push(b'{'),
+                None => line.push(b'}'),
+            }
         }
-        self.number(",\"confidence\":", face.confidence, 3);
-        for (name, value) in PLACEMENT.into_iter().zip(placement(face)) {
-            self.text(",\"");
-            self.text(name);
-            self.number("\":", value, 1);
+        let key = match field.group {
+            Group::Au => field.name.trim_start_matches("{}_"),
+            Group::Blink => "blink",
+            Group::Expressions if shown == Some(*position) => "p_expression",
+            Group::Expressions => continue,
+            _ => &column.name,
+        };
+        push_key(line, key);
+        match value {
+            Value::Number { value, places } => push_decimal(line, value.into(), places),
+            Value::Flag(flag) if au.is_some() => line.push(b'0' + u8::from(flag)),
+            Value::Flag(flag) => write!(line, "{flag}")?,
+            Value::Count(count) => write!(line, "{count}")?,
+            Value::Text(text) => serde_json::to_writer(&mut *line, text)?,
         }
-        Ok(())
     }
+    line.extend(if open_au.is_some() { &b"}}}"[..] } else { b"}" });
+    Ok(())
+}
 
-    fn reading(&mut self, reading: &Reading) -> io::Result<()> {
-        self.text(",\"aus\":{");
-        for (position, au) in reading.aus.iter().enumerate() {
-            self.line.extend(self.au_starts[position].as_bytes());
-            self.number("", au.probability, 4);
-            self.number(",\"r\":", au.intensity, 3);
-            self.text(if au.present { ",\"c\":1}" } else { ",\"c\":0}" });
-        }
-        self.text("}");
-        if self.knows_blinks {
-            write!(self.line, ",\"blink\":{}", reading.blink)?;
-        }
-        for ((_, au), &difference) in self.spec.asymmetries().zip(&reading.asymmetries) {
-            write!(self.line, ",\"{}\":", Target::Asymmetry(au))?;
-            self.number("", difference, 2);
-        }
-        if let Some((expression, probabilities)) = reading.expression {
-            write!(self.line, ",\"expression\":\"{expression}\"")?;
-            self.number(",\"p_expression\":", probabilities[expression as usize], 4);
-        }
-        Ok(())
-    }
-
-    fn text(&mut self, text: &str) {
-        self.line.extend_from_slice(text.as_bytes());
-    }
-
-    fn number(&mut self, before: &str, value: f32, places: u32) {
-        self.text(before);
-        push_decimal(&mut self.line, value.into(), places);
-    }
+fn push_key<'a>(line: &'a mut Vec<u8>, key: &str) -> &'a mut Vec<u8> {
+    line.extend(if line.ends_with(b"{") {
+        &b"\""[..]
+    } else {
+        b",\""
+    });
+    line.extend_from_slice(key.as_bytes());
+    line.extend_from_slice(b"\":");
+    line
 }
 
 pub fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
@@ -129,7 +129,7 @@ pub fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> 
         let seconds = |microseconds: i64| microseconds as f64 / 1e6;
         let event = json!({
             "type": "event", "face": entry.face, "name": timeline.run.settings.name_of(entry.face),
-            "kind": entry.topic.kind(), "label": timeline.label(entry.topic),
+            "kind": entry.label.kind(), "label": timeline.label(entry.label),
             "onset": seconds(onset), "apex": seconds(apex), "offset": seconds(offset), "duration": seconds(offset - onset),
             "peak": (f64::from(entry.peak) * 1000.0).round() / 1000.0, "truncated": entry.truncated,
         });
@@ -140,5 +140,5 @@ pub fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> 
 }
 
 fn shifted(time: Duration, run: &Run) -> i64 {
-    microseconds(time).saturating_add(run.settings.offset_microseconds())
+    microseconds(time).saturating_add(crate::row::offset_microseconds(&run.settings))
 }

@@ -10,10 +10,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use facstream_core::Mode;
 use facstream_core::facs::Au;
 use facstream_core::jpml::OutputSpec;
 use facstream_core::measure::FaceRecord;
-use facstream_core::mode::Mode;
 use facstream_core::shape::LANDMARKS;
 use facstream_core::temporal::{Interpreted, Reading};
 use glam::{Vec2, Vec3};

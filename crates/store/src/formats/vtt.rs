@@ -12,7 +12,7 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
         let [onset, offset] = timeline.player_span(entry).map(clock_time);
         let [person, label] = [
             timeline.run.settings.name_of(entry.face),
-            timeline.label(entry.topic),
+            timeline.label(entry.label),
         ]
         .map(partial_escape);
         writeln!(out, "\n{onset} --> {offset}\n<v {person}>{label}")?;

@@ -33,7 +33,7 @@ struct Person {
 }
 
 impl Traces {
-    pub fn add(&mut self, frame: &Interpreted, ends_at: Duration) {
+    pub fn add(&mut self, frame: &Interpreted) {
         self.start.get_or_insert(frame.record.time);
         for (face, reading) in frame.record.faces.iter().zip(&frame.readings) {
             let Some(reading) = reading else { continue };
@@ -41,7 +41,7 @@ impl Traces {
                 times: Vec::new(),
                 aus: vec![Vec::new(); reading.aus.len()],
             });
-            person.times.push([frame.record.time, ends_at]);
+            person.times.push([frame.record.time, frame.ends_at]);
             for (trace, au) in person.aus.iter_mut().zip(&reading.aus) {
                 trace.push((au.intensity * STEPS) as u8);
             }

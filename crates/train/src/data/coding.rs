@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::Settings;
 use facstream_core::facs::Label;
-use facstream_store::settings::Settings;
 use regex::Regex;
 
 use super::sheet::{Row, Sheet, number, whole_number};

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use facstream_core::Settings;
 use facstream_core::facs::Label;
-use facstream_store::settings::Settings;
 use itertools::Itertools;
 use regex::Regex;
 

@@ -1,13 +1,17 @@
+use std::time::Duration;
+
 use glam::Vec2;
 use proptest::prelude::*;
 
-use super::causal::{CausalInterpreter, Change};
-use super::*;
+use super::Interpreter;
 use crate::face::reliability::Reason;
-use crate::facs::{Au, Label};
-use crate::jpml::{Calibration, Neutral, Smoothing, StoredModel, Target};
-use crate::measure::FaceRecord;
+use crate::facs::Au;
+use crate::jpml::{Calibration, Neutral, OutputSpec, Smoothing, StoredModel, Target};
+use crate::measure::{FaceRecord, FrameRecord};
+use crate::settings::{Mode, Settings};
 use crate::shape::Shape;
+use crate::temporal::baseline::{self, Baseline};
+use crate::temporal::{AnyEvent, Change, Interpreted, Topic};
 
 const REST: f32 = -4.0;
 const STRONG: f32 = 4.0;
@@ -67,25 +71,28 @@ fn interpret(
     spec: &OutputSpec,
     baseline: Baseline,
     records: &[FrameRecord],
-) -> (Vec<Interpreted>, Vec<Event>) {
-    let (mut interpreter, mut frames) = (Interpreter::new(spec, baseline), Vec::new());
-    for record in records {
-        interpreter.push(record.clone());
-        frames.extend(std::iter::from_fn(|| interpreter.pop()));
-    }
-    interpreter.end();
-    frames.extend(std::iter::from_fn(|| interpreter.pop()));
-    (frames, interpreter.take_events())
+) -> (Vec<Interpreted>, Vec<AnyEvent>) {
+    let finished = Interpreter::new(spec, &Settings::default(), baseline)
+        .unwrap()
+        .run(records.iter().cloned());
+    (
+        finished.frames,
+        finished
+            .changes
+            .into_iter()
+            .filter_map(Change::ended)
+            .collect(),
+    )
 }
 
 /// Each event's label, onset and offset in milliseconds, and whether it is truncated.
-fn outline(events: &[Event]) -> Vec<(String, u64, u64, bool)> {
+fn outline(events: &[AnyEvent]) -> Vec<(String, u64, u64, bool)> {
     let millis = |time: Duration| (time.as_secs_f64() * 1000.0).round() as u64;
     events
         .iter()
         .map(|event| {
             (
-                event.label.to_string(),
+                event.label.name(&[]),
                 millis(event.onset),
                 millis(event.offset),
                 event.truncated,
@@ -96,22 +103,18 @@ fn outline(events: &[Event]) -> Vec<(String, u64, u64, bool)> {
 
 /// The events with look-ahead, after checking that the causal interpreter gives the same.
 fn events(records: &[FrameRecord]) -> Vec<(String, u64, u64, bool)> {
-    let (spec, mut changes) = (spec(), Vec::new());
-    let mut causal = CausalInterpreter::new(&spec, Baseline::Off);
-    records
-        .iter()
-        .for_each(|record| drop(causal.push(record, &mut changes)));
-    causal.interrupt(&mut changes);
-    let ended: Vec<Event> = changes
-        .iter()
-        .filter_map(|change| {
-            if let Change::Offset(event) = change {
-                Some(event.clone())
-            } else {
-                None
-            }
-        })
-        .collect();
+    let (spec, causal) = (
+        spec(),
+        Settings {
+            mode: Mode::Causal,
+            ..Settings::default()
+        },
+    );
+    let changes = Interpreter::new(&spec, &causal, Baseline::Off)
+        .unwrap()
+        .run(records.iter().cloned())
+        .changes;
+    let ended: Vec<_> = changes.iter().cloned().filter_map(Change::ended).collect();
     assert_eq!(
         changes.len(),
         2 * ended.len(),
@@ -160,14 +163,14 @@ fn one_wild_frame_makes_a_blink_and_nothing_else() {
                 rest.clone()
             })
         });
-        let labels: Vec<Label> = interpret(spec, Baseline::Estimated, &records)
+        let labels: Vec<Topic> = interpret(spec, Baseline::Estimated, &records)
             .1
             .iter()
             .map(|event| event.label)
             .collect();
         assert_eq!(
             labels,
-            [Label::Au(if rate < 2.0 {
+            [Topic::Au(if rate < 2.0 {
                 Au::EYES_CLOSED
             } else {
                 Au::BLINK
@@ -297,7 +300,7 @@ fn a_score_that_another_au_drives_down_keeps_its_neutral() {
     });
     let events = interpret(&spec, Baseline::Estimated, &records).1;
     assert!(
-        events.len() == 10 && events.iter().all(|event| event.label == Label::Au(Au(12))),
+        events.len() == 10 && events.iter().all(|event| event.label == Topic::Au(Au(12))),
         "{events:?}"
     );
 }
@@ -313,7 +316,7 @@ fn a_jaw_that_is_dropped_in_all_speech_is_not_the_neutral() {
         let events = interpret(&spec, Baseline::Estimated, &records).1;
         events
             .iter()
-            .filter(|event| event.label == Label::Au(Au(26)))
+            .filter(|event| event.label == Topic::Au(Au(26)))
             .count()
     };
     assert_eq!([STRONG, REST].map(jaw_events), [1, 0]);
@@ -365,7 +368,7 @@ proptest! {
         let (frames, events) = interpret(&spec(), Baseline::Estimated, &records);
         prop_assert!(frames.iter().map(|frame| &frame.record).eq(&records));
         for frame in &frames {
-            let inside = |au| events.iter().any(|event| event.label == Label::Au(Au(au)) && (event.onset..event.offset).contains(&frame.record.time));
+            let inside = |au| events.iter().any(|event| event.label == Topic::Au(Au(au)) && (event.onset..event.offset).contains(&frame.record.time));
             let flags = frame.readings[0].as_ref().map_or([false; 3], |reading| [reading.aus[0].present, reading.aus[1].present, reading.blink]);
             prop_assert_eq!(flags, [12, 43, 45].map(inside));
             if let Some(reading) = &frame.readings[0] {
@@ -375,7 +378,7 @@ proptest! {
         for event in &events {
             let frames = (event.offset - event.onset).as_secs_f64() * rate;
             prop_assert!((event.onset..event.offset).contains(&event.apex));
-            prop_assert!(frames > 1.5 || event.label == Label::Au(Au::BLINK), "{event:?}");
+            prop_assert!(frames > 1.5 || event.label == Topic::Au(Au::BLINK), "{event:?}");
         }
     }
 }
