@@ -9,7 +9,7 @@
 //! use facstream::{Au, Engine, Expression, Frame, PixelFormat, Settings};
 //!
 //! let mut engine = Engine::new(Settings::default())?;
-//! for (file, smiles) in [("tests/media/smile.jpg", true), ("tests/media/face.png", false)] {
+//! for (file, smiles) in [("tests/media/smile.jpg", true), ("tests/media/neutral.jpg", false)] {
 //!     let photo = image::open(file)?.into_rgb8();
 //!     let (width, height) = photo.dimensions();
 //!     let result = engine.still(Frame::new(&photo, PixelFormat::Rgb, width, height, Duration::ZERO))?;

@@ -186,9 +186,7 @@ impl Serialize for FaceState {
         for (column, value) in self.cells() {
             let place = match column.field.group {
                 Group::Au | Group::Expressions if value.is_none() => continue,
-                Group::Au => {
-                    &mut face["aus"][&column.subject][column.field.name.trim_start_matches("{}_")]
-                }
+                Group::Au => &mut face["aus"][&column.subject][column.key],
                 Group::Expressions => &mut face["expressions"][&column.subject],
                 _ => &mut face[&column.name],
             };

@@ -49,7 +49,7 @@ fn inputs(home: &Path) {
     }
     ffmpeg(
         &[&home.join("pair.264")],
-        "-ss 1 -frames:v 1",
+        "-ss 1 -frames:v 1 -vf pad=800:800",
         &home.join("pair.png"),
     );
     std::fs::write(home.join("rules.txt"), "ahead = yaw < 90").unwrap();

@@ -37,7 +37,7 @@ fn the_commands_of_the_manual_work() {
     let outputs: Vec<String> = blocks
         .map(|block| run(block.split("```").next().unwrap()))
         .collect();
-    let [inspected, launched, _] = &outputs[..] else {
+    let [inspected, launched, _, with_options] = &outputs[..] else {
         panic!("the page has other commands than this test knows")
     };
 
@@ -50,6 +50,9 @@ fn the_commands_of_the_manual_work() {
     ] {
         assert!(inspected.contains(words), "{inspected}");
     }
+    assert!(
+        with_options.contains("label=(string)grin") && with_options.contains("name=(string)mother")
+    );
     rig::init();
     let messages: Vec<_> = (launched
         .lines()

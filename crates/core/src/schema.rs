@@ -139,6 +139,8 @@ pub struct Column {
     /// The AU or expression, such as `AU12`, and its position in a [`Reading`].
     pub subject: String,
     pub position: usize,
+    /// What formats that nest it under its subject call it, such as `p`.
+    pub key: &'static str,
 }
 
 /// The columns of one model under one set of settings.
@@ -168,6 +170,7 @@ impl Schema {
                 itertools::iproduct!(subjects.into_iter().enumerate(), fields)
             {
                 columns.push(Column {
+                    key: field.name.trim_start_matches("{}_"),
                     name: field.name.replace("{}", &subject),
                     field,
                     subject,

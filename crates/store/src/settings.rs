@@ -96,7 +96,8 @@ fn restored(mut stored: Stored) -> Result<Settings> {
             Mode::Recording
         },
         model: None,
-        min_face: stored.selection.min_face as u16,
+        min_face: u16::try_from(stored.selection.min_face as i64)
+            .context("min_face is out of range")?,
         max_faces: stored.selection.max_faces,
         largest: stored.selection.largest,
         region: stored.selection.region.map(Into::into),

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use crate::facs::{Au, Expression};
 use crate::jpml::OutputSpec;
@@ -105,7 +104,7 @@ impl Interpreter {
         let (time, (step, after_gap)) = (record.time, self.pace.step_to(&record));
         self.baselines.observe(&record, step);
         if let Some((span, faces)) = &mut self.sampling
-            && span.contains(&time)
+            && (span.start..=span.end).contains(&time)
             && faces.len() < MOST_SAMPLED_FACES
         {
             faces.extend_from_slice(&record.faces);

@@ -92,7 +92,7 @@ fn push_face(
             }
         }
         let key = match field.group {
-            Group::Au => field.name.trim_start_matches("{}_"),
+            Group::Au => column.key,
             Group::Blink => "blink",
             Group::Expressions if shown == Some(*position) => "p_expression",
             Group::Expressions => continue,
