@@ -110,11 +110,6 @@ impl Linear {
         Ok(())
     }
 
-    /// The number of outputs.
-    pub fn outputs(&self) -> usize {
-        self.outputs.len()
-    }
-
     /// The length of an output's weights on each of `groups` descriptors.
     pub fn group_lengths(&self, output: usize, groups: usize) -> Vec<f32> {
         let Output { runs, scale, .. } = &self.outputs[output];
@@ -173,7 +168,7 @@ pub struct Mlp {
 impl Mlp {
     /// Checks a network that came from a file.
     pub fn validate(&self, inputs: usize, outputs: usize) -> Result<()> {
-        let units = self.hidden.outputs();
+        let units = self.hidden.outputs.len();
         let fits = |(weights, bias): &(Vec<f32>, f32)| {
             weights.len() == units
                 && weights

@@ -96,24 +96,18 @@ impl Network {
                 "a probability is not strictly between 0 and 1"
             );
         }
-        ensure!(self.depths().is_some(), "its arcs form a cycle");
+        ensure!(self.is_acyclic(), "its arcs form a cycle");
         Ok(())
     }
 
-    /// The length of the longest path into each node, or `None` if the arcs form a cycle.
-    pub fn depths(&self) -> Option<Vec<usize>> {
-        let mut depths = vec![0; self.nodes.len()];
-        for _ in 0..=self.nodes.len() {
-            let below_parents = |node: &Node| {
-                let depths = node.parents.iter().map(|&parent| depths[parent] + 1);
-                depths.max().unwrap_or(0)
-            };
-            let next: Vec<usize> = self.nodes.iter().map(below_parents).collect();
-            if next == depths {
-                return Some(depths);
+    /// Whether all nodes can be placed after their parents.
+    fn is_acyclic(&self) -> bool {
+        let mut placed = vec![false; self.nodes.len()];
+        for _ in &self.nodes {
+            for (at, node) in self.nodes.iter().enumerate() {
+                placed[at] = node.parents.iter().all(|&parent| placed[parent]);
             }
-            depths = next;
         }
-        None
+        !placed.contains(&false)
     }
 }

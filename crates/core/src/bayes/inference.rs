@@ -28,7 +28,6 @@ pub struct Inference {
 }
 
 /// What one network concludes on its own, as in the paper.
-#[derive(Clone, Debug, PartialEq)]
 pub struct Explanation {
     pub expression: Expression,
     /// The state of each node in the most probable explanation; the expression's is last.

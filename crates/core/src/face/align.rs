@@ -15,7 +15,7 @@ use crate::shape::{LANDMARKS, Shape};
 const COARSE_STAGES: usize = 2;
 
 /// One step of the cascade.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Stage {
     pub layout: Layout,
     /// Gives the amount of each mode.
@@ -30,20 +30,18 @@ impl Stage {
         let to_picture = self.layout.reference.similarity_to(shape);
         let mut steps = [Vec2::ZERO; LANDMARKS];
         for (amount, mode) in self.amounts.apply(features).into_iter().zip(&self.modes) {
-            steps
-                .iter_mut()
-                .zip(mode.iter())
-                .for_each(|(step, &unit)| *step += amount * unit);
+            for (step, &unit) in steps.iter_mut().zip(mode.iter()) {
+                *step += amount * unit;
+            }
         }
-        shape
-            .iter_mut()
-            .zip(steps)
-            .for_each(|(point, step)| *point += to_picture.transform_vector2(step));
+        for (point, step) in shape.iter_mut().zip(steps) {
+            *point += to_picture.transform_vector2(step);
+        }
     }
 }
 
 /// The cascade.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Aligner {
     pub stages: Vec<Stage>,
 }

@@ -60,7 +60,7 @@ pub enum Sieve {
 
 /// The linear filters. They work in 16 bits that wrap around, so they are scaled to keep the distance
 /// of a sum from its threshold within that range.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Filters {
     /// Per feature, its weight in each filter.
     pub weights: Vec<[i16; FILTERS]>,
@@ -69,7 +69,7 @@ pub struct Filters {
 }
 
 /// The filters and the perceptron behind them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct FaceDetector {
     pub filters: Filters,
     pub judge: Mlp,

@@ -92,7 +92,7 @@ impl<'a> FaceModels<'a> {
 }
 
 /// Proposes, aligns and validates faces. It never changes, so threads share it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct FaceModel {
     #[serde(rename = "proposer")]
     pub detector: FaceDetector,

@@ -4,7 +4,7 @@
 //! A wrong merge spoils two people's data unseen, while a split can be mended by hand, so doubt
 //! means a new number. What is remembered lives in memory and ends with the recording.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::track::Observation;
@@ -42,7 +42,7 @@ pub struct Reidentifier {
     people: Vec<Person>,
     count: u32,
     /// Tracks that have no number yet, and since when.
-    unsure: Vec<(u64, Duration)>,
+    unsure: BTreeMap<u64, Duration>,
 }
 
 impl Reidentifier {
@@ -93,11 +93,8 @@ impl Reidentifier {
             }
             *number = Some((person.number, known.is_some()));
         }
-        self.unsure.retain(|(track, _)| {
-            present
-                .iter()
-                .any(|observation| observation.track == *track)
-        });
+        self.unsure
+            .retain(|&track, _| present.iter().any(|seen| seen.track == track));
         let together: Vec<u32> = numbers
             .iter()
             .flatten()
@@ -149,8 +146,8 @@ impl Reidentifier {
         tracing::debug!(?time, best = ?&ranking[..ranking.len().min(2)], "new track");
         if let Some(&(best, index)) = ranking.first()
             && best >= RETURNING
-            && ranking.get(1).is_none_or(|&(second, _)| {
-                best - second >= LEAD || self.are_alike(index, ranking[1].1)
+            && ranking.get(1).is_none_or(|&(second, other)| {
+                best - second >= LEAD || self.are_alike(index, other)
             })
         {
             return Some(index);
@@ -160,14 +157,8 @@ impl Reidentifier {
                 .iter()
                 .any(|&(_, index)| time - self.people[index].seen_at < RECENTLY)
         {
-            let since = self
-                .unsure
-                .iter()
-                .find(|(track, _)| *track == observation.track)
-                .map(|(_, since)| *since);
-            self.unsure
-                .extend(since.is_none().then_some((observation.track, time)));
-            if since.is_none_or(|since| time - since < BENEFIT_OF_DOUBT) {
+            let since = *self.unsure.entry(observation.track).or_insert(time);
+            if time - since < BENEFIT_OF_DOUBT {
                 return None;
             }
         }

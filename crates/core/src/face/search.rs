@@ -51,24 +51,18 @@ impl Search {
     pub fn run(&self, model: FaceModels, picture: &Picture, known: &[Rect]) -> Vec<Fit> {
         let _span = tracing::debug_span!("search").entered();
         let thorough = matches!(self.effort, Effort::Thorough);
-        let sieve = if thorough { Sieve::Coarse } else { Sieve::Fine };
         let mut proposals = Vec::new();
         let narrowest = self.min_width * SIZE_STEP.sqrt();
         let widths: Vec<f32> = successors(Some(narrowest), |width| Some(width * SIZE_STEP))
             .take_while(|&width| width < 1.2 * picture.size().min_element())
             .collect();
         if self.region.area() > 0.0 {
-            self.propose(model, picture, &widths, sieve, &mut proposals);
+            self.propose(model, picture, &widths, &mut proposals);
         }
         proposals.sort_by(|one, other| other.score.total_cmp(&one.score));
         let placements = proposals.iter().map(|proposal| proposal.placement);
-        let found = verify(
-            model,
-            picture,
-            placements,
-            known,
-            if thorough { 24 } else { 4 },
-        );
+        let patience = if thorough { 24 } else { 4 };
+        let mut found = verify(model, picture, placements, known, patience);
         if thorough && found.is_empty() {
             // A picture may be cropped so tightly that no window fits its face.
             let filling = |share: f32| {
@@ -78,18 +72,11 @@ impl Search {
                     picture.size() / 2.0,
                 )
             };
-            let tight = verify(model, picture, [0.85, 0.55].map(filling), known, usize::MAX);
-            return if tight.is_empty() {
-                verify(
-                    model,
-                    picture,
-                    model.second.search(picture),
-                    known,
-                    usize::MAX,
-                )
-            } else {
-                tight
-            };
+            found = verify(model, picture, [0.85, 0.55].map(filling), known, usize::MAX);
+        }
+        if thorough && found.is_empty() {
+            let placements = model.second.search(picture);
+            found = verify(model, picture, placements, known, usize::MAX);
         }
         found
     }
@@ -100,7 +87,6 @@ impl Search {
         model: FaceModels,
         picture: &Picture,
         widths: &[f32],
-        sieve: Sieve,
         proposals: &mut Vec<Proposal>,
     ) {
         let Some(&narrowest) = widths.first() else {
@@ -111,9 +97,9 @@ impl Search {
         let whole = Affine2::from_scale(Vec2::splat(pixel));
         picture.reduced(whole, picture.size() / pixel, |picture| {
             for &width in octave {
-                self.propose_at(model, picture, width, sieve, proposals);
+                self.propose_at(model, picture, width, proposals);
             }
-            self.propose(model, picture, wider, sieve, proposals);
+            self.propose(model, picture, wider, proposals);
         });
     }
 
@@ -122,18 +108,18 @@ impl Search {
         model: FaceModels,
         picture: &Picture,
         width: f32,
-        sieve: Sieve,
         proposals: &mut Vec<Proposal>,
     ) {
+        let sieve = match self.effort {
+            Effort::Thorough => Sieve::Coarse,
+            Effort::Quick { .. } => Sieve::Fine,
+        };
         let rolls: &[f32] = match self.effort {
             Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
             Effort::Quick { rolled_from, .. } if width < rolled_from * self.min_width => &[0.0],
-            Effort::Quick {
-                clockwise: true, ..
-            } => &[0.0, ROLL_STEP],
-            Effort::Quick {
-                clockwise: false, ..
-            } => &[0.0, -ROLL_STEP],
+            Effort::Quick { clockwise, .. } => {
+                &[0.0, if clockwise { ROLL_STEP } else { -ROLL_STEP }]
+            }
         };
         // A face with more than a quarter of its width out of the picture cannot be measured.
         let centres = self

@@ -30,6 +30,13 @@ impl Default for Selection {
 }
 
 impl Selection {
+    /// Only the largest face.
+    pub fn only_largest() -> Self {
+        Self {
+            largest: true,
+            ..Self::default()
+        }
+    }
     /// Keeps the chosen observations. `followed` has the tracks that were chosen in the last frame.
     pub fn apply(&self, observations: &mut Vec<Observation>, followed: &[u64]) {
         // Two faces of nearly one size must not take turns, and with `max_faces` a newcomer waits.
@@ -51,13 +58,7 @@ impl Selection {
             observations.truncate(most);
         }
         // Newcomers are numbered from left to right.
-        observations.sort_by(|one, other| {
-            one.fit
-                .shape
-                .bounds()
-                .min
-                .x
-                .total_cmp(&other.fit.shape.bounds().min.x)
-        });
+        let left = |observation: &Observation| observation.fit.shape.bounds().min.x;
+        observations.sort_by(|one, other| left(one).total_cmp(&left(other)));
     }
 }

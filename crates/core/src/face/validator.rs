@@ -11,7 +11,7 @@ use crate::linear::{Linear, Mlp};
 use crate::shape::Shape;
 
 /// The learned parts of the validation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct FitValidator {
     pub layout: Layout,
     /// Gives the log odds that the fit sits on a face, and that the face is covered.

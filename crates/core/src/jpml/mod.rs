@@ -67,6 +67,12 @@ impl Model {
         self.scorer.apply(&self.layout.describe(picture, shape))
     }
 
+    /// How many groups of features a score has weights on.
+    pub fn groups_used(&self, output: usize) -> usize {
+        let lengths = self.scorer.group_lengths(output, self.layout.groups());
+        lengths.iter().filter(|&&length| length > 0.0).count()
+    }
+
     /// The bytes of a model file.
     pub fn to_bytes(&self) -> Vec<u8> {
         FORMAT.seal(self)

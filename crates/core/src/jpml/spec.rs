@@ -179,17 +179,13 @@ impl OutputSpec {
                 score.still_margin,
                 score.intensity_slope,
             ];
-            let neutral = score.neutral.is_none_or(
-                |Neutral {
-                     typical,
-                     range: [below, above],
-                 }| {
-                    [typical, below, above].iter().all(is_in_range)
-                        && below <= 0.0
-                        && above >= 0.0
-                        && below < above
-                },
-            );
+            let neutral = score.neutral.is_none_or(|Neutral { typical, range }| {
+                let [below, above] = range;
+                [typical, below, above].iter().all(is_in_range)
+                    && below <= 0.0
+                    && above >= 0.0
+                    && below < above
+            });
             ensure!(
                 numbers.iter().all(is_in_range) && score.intensity_slope > 0.0 && neutral,
                 "a calibration is not valid"
