@@ -27,7 +27,7 @@ const RIVALS: [(u8, &[u8]); 7] = [
 ];
 
 /// Intensities from 0 to 5, indexed by AU number; an AU is present from 1. NaN is unknown.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Levels(pub [f32; AUS.len()]);
 
 pub fn position(au: u8) -> usize {
@@ -51,7 +51,7 @@ impl IndexMut<u8> for Levels {
 }
 
 /// A request to the puppeteer.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Act {
     /// Of the stronger side.
     pub levels: Levels,
@@ -97,13 +97,10 @@ impl Act {
             .collect();
         let (row, strength) = (rng.pick(&rows), rng.between(1.8, 4.6));
         let mut act = Self::default();
-        for (&Au(au), _) in table
-            .aus
-            .iter()
-            .zip(&row.aus)
-            .filter(|(au, present)| **present == Some(true) && AUS.contains(&au.0))
-        {
-            act.add(au, (strength * rng.between(0.65, 1.25)).min(5.0), rng);
+        for (&Au(au), &present) in table.aus.iter().zip(&row.aus) {
+            if present == Some(true) && AUS.contains(&au) {
+                act.add(au, (strength * rng.between(0.65, 1.25)).min(5.0), rng);
+            }
         }
         // CK+ was posed in silence, but people speak and shout while they look angry or sad.
         if expression != Expression::Contempt && act.levels[25] == 0.0 && rng.happens(0.35) {
@@ -160,13 +157,11 @@ pub fn level(value: f32, knots: [f32; 3]) -> f32 {
 
 /// FACS codes a stretched mouth as AU27 in place of AU26. Our AU26 goes on rising with the jaw.
 pub fn with_implied(mut table: LabelTable) -> LabelTable {
-    if let [Some(drop), Some(stretch)] =
-        [26, 27].map(|wanted| table.aus.iter().position(|au| au.0 == wanted))
-    {
-        table
-            .rows
-            .iter_mut()
-            .for_each(|row| row.aus[drop] = row.aus[drop].max(row.aus[stretch]));
+    let column = |au| table.aus.iter().position(|&other| other == Au(au));
+    if let (Some(drop), Some(stretch)) = (column(26), column(27)) {
+        for row in &mut table.rows {
+            row.aus[drop] = row.aus[drop].max(row.aus[stretch]);
+        }
     }
     table
 }

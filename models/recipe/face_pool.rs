@@ -13,7 +13,7 @@ use crate::teacher;
 pub struct FacePool<'a> {
     pub photos: &'a [Photo],
     /// Those that can be driven as puppets.
-    pub blanks: Vec<&'a Photo>,
+    blanks: Vec<&'a Photo>,
     pub rig: &'a Rig,
     /// Wide-open mouths and shut eyes.
     extremes: Vec<&'a Photo>,

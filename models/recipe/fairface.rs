@@ -133,9 +133,7 @@ pub fn mean_shape(photos: &[Photo]) -> Shape {
         let mut sum = Shape([Vec2::ZERO; LANDMARKS]);
         for shape in photos.iter().map(|photo| &photo.portrait.shape) {
             let registered = shape.transformed(mean.similarity_to(shape).inverse());
-            sum.iter_mut()
-                .zip(*registered)
-                .for_each(|(sum, point)| *sum += point);
+            sum = Shape(std::array::from_fn(|at| sum[at] + registered[at]));
         }
         let twin = renumbered(&sum);
         let even = Shape(std::array::from_fn(|landmark| {
@@ -155,15 +153,9 @@ pub fn groups(photos: &[Photo]) -> Vec<(String, Vec<usize>)> {
             .into_iter()
             .sorted()
     };
-    let age = |entry: &Listing| {
-        format!(
-            "Age {}",
-            if entry.age.as_str() >= "60" {
-                "60 and over"
-            } else {
-                &entry.age
-            }
-        )
+    let age = |entry: &Listing| match entry.age.as_str() {
+        age if age >= "60" => "Age 60 and over".to_owned(),
+        age => format!("Age {age}"),
     };
     by(|_| "All".to_owned())
         .chain(by(|entry| entry.race.replace('_', "/")))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use facstream_core::face::find_in_still;
 use facstream_core::face::select::Selection;
 use facstream_core::shape::Shape;
-use image::{DynamicImage, RgbImage};
+use image::{DynamicImage, GrayImage, RgbImage};
 use rayon::prelude::*;
 
 use crate::augment::canvas::picture;
@@ -15,6 +15,13 @@ pub struct Sitter {
     pub file: String,
     pub photo: RgbImage,
     pub shape: Shape,
+}
+
+/// The landmarks that the built-in tracker gives the largest face of a photo.
+pub fn largest_face(image: &GrayImage) -> Option<Shape> {
+    let models = facstream::dlib::face_models();
+    let face = find_in_still(models, &picture(image), &Selection::only_largest()).pop()?;
+    Some(face.fit.shape)
 }
 
 /// The photos whose names start with `look`, which is `neutral` or `smiling`.
@@ -28,22 +35,10 @@ pub fn load(work: &Path, look: &str) -> Result<Vec<Sitter>> {
     files.sort();
     let open = |file: String| {
         let photo: DynamicImage = image::open(folder.join(&file))?;
-        let largest = Selection {
-            largest: true,
-            ..Selection::default()
-        };
-        let face = find_in_still(
-            facstream::dlib::face_models(),
-            &picture(&photo.to_luma8()),
-            &largest,
-        )
-        .pop()
-        .with_context(|| format!("no face in {file}"))?;
-        Ok(Sitter {
-            file,
-            photo: photo.into_rgb8(),
-            shape: face.fit.shape,
-        })
+        let shape =
+            largest_face(&photo.to_luma8()).with_context(|| format!("no face in {file}"))?;
+        let photo = photo.into_rgb8();
+        Ok(Sitter { file, photo, shape })
     };
     files.into_par_iter().map(open).collect()
 }

@@ -87,19 +87,13 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
         reference: fairface::mean_shape(training),
         clutter: Clutter::load(&work.join("wallpapers"))?,
     };
-    let rig = puppet::Rig::load(
-        &data.join("ict-facekit/rig.npz"),
-        &face_pool::blanks(training),
-    )?;
+    let blanks = face_pool::blanks(training);
+    let rig = puppet::Rig::load(&data.join("ict-facekit/rig.npz"), &blanks)?;
     let (pool, held_out) = (FacePool::new(training, &rig), FacePool::new(held_out, &rig));
     let ck = acting::with_implied(facstream_train::data::read_label_table(
         &data.join("reference/ckplus-labels.csv"),
     )?);
-    tracing::info!(
-        "{} photos, {} of them blank",
-        training.len(),
-        pool.blanks.len()
-    );
+    tracing::info!("{} photos, {} of them blank", training.len(), blanks.len());
     match step {
         Training::Tracker { out } => {
             let aligner = kept(work, "aligner", || {
@@ -109,14 +103,12 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
             let validator = kept(work, "inspector", || {
                 validator::train(&augmenter, &pool, &aligner, &detector)
             })?;
-            fs::write(
-                out,
-                FaceModel::FORMAT.seal(&FaceModel {
-                    detector,
-                    aligner,
-                    validator,
-                }),
-            )?;
+            let model = FaceModel {
+                detector,
+                aligner,
+                validator,
+            };
+            fs::write(out, FaceModel::FORMAT.seal(&model))?;
         }
         Training::Actions { out } => {
             let film = |name: &str, pool: &FacePool, puppets: usize, takes: usize| {
@@ -128,10 +120,8 @@ fn train(data: &Path, work: &Path, step: Training) -> Result<()> {
                 })?);
                 anyhow::Ok(examples)
             };
-            let (examples, checks) = (
-                film("training", &pool, 8000, 2)?,
-                film("held-out", &held_out, 1000, 4)?,
-            );
+            let examples = film("training", &pool, 8000, 2)?;
+            let checks = film("held-out", &held_out, 1000, 4)?;
             let sets =
                 [(&examples, &pool), (&checks, &held_out)].map(|(examples, pool)| labels::Set {
                     examples,

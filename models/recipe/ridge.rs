@@ -33,11 +33,8 @@ pub fn mean<T: Copy + Into<f64>>(values: ArrayView2<T>) -> Array1<f32> {
 }
 
 pub fn as_faer(values: &Array2<f32>) -> MatRef<'_, f32> {
-    MatRef::from_row_major_slice(
-        values.as_slice().expect("rows are contiguous"),
-        values.nrows(),
-        values.ncols(),
-    )
+    let rows = values.as_slice().expect("rows are contiguous");
+    MatRef::from_row_major_slice(rows, values.nrows(), values.ncols())
 }
 
 /// Adds `weight` times `rowsᵀ rows` to the lower triangle of `scatter`.
@@ -60,11 +57,7 @@ pub fn add_scatter(scatter: &mut Mat<f32>, rows: &Array2<f32>, weight: f32) {
 pub fn damped(scatter: &Mat<f32>, share: f32) -> Mat<f32> {
     let mut damped = scatter.clone();
     let extra = share * scatter.diagonal().column_vector().sum() / scatter.nrows() as f32;
-    damped
-        .diagonal_mut()
-        .column_vector_mut()
-        .iter_mut()
-        .for_each(|value| *value += extra);
+    (0..scatter.nrows()).for_each(|at| damped[(at, at)] += extra);
     damped
 }
 
@@ -93,19 +86,15 @@ impl Moments {
         targets: ArrayView2<f32>,
         weight: impl Fn(usize) -> f32 + Sync,
     ) -> Self {
-        let (mut feature_mean, mut target_mean) = (
-            Array1::zeros(features.ncols()),
-            Array1::zeros(targets.ncols()),
-        );
+        let mut feature_mean = Array1::zeros(features.ncols());
+        let mut target_mean = Array1::zeros(targets.ncols());
         let total: f32 = (0..features.nrows()).map(&weight).sum();
-        for (row, (features, targets)) in
-            features.outer_iter().zip(targets.outer_iter()).enumerate()
-        {
+        for row in 0..features.nrows() {
             let share = weight(row) / total;
-            feature_mean.zip_mut_with(&features, |mean: &mut f32, &value| {
+            feature_mean.zip_mut_with(&features.row(row), |mean: &mut f32, &value| {
                 *mean += share * f32::from(value)
             });
-            target_mean.scaled_add(share, &targets);
+            target_mean.scaled_add(share, &targets.row(row));
         }
         let mut scatter = Mat::zeros(features.ncols(), features.ncols());
         let mut cross = Mat::zeros(features.ncols(), targets.ncols());
@@ -121,14 +110,8 @@ impl Moments {
                 ((&targets.row(row) - &target_mean) * weight(row).sqrt()).to_vec()
             });
             add_scatter(&mut scatter, &given, 1.0);
-            matmul(
-                &mut cross,
-                Accum::Add,
-                as_faer(&given).transpose(),
-                as_faer(&wanted),
-                1.0,
-                Par::rayon(0),
-            );
+            let (given, wanted) = (as_faer(&given).transpose(), as_faer(&wanted));
+            matmul(&mut cross, Accum::Add, given, wanted, 1.0, Par::rayon(0));
         }
         Self {
             scatter,
@@ -163,11 +146,8 @@ impl Ridge {
     }
 
     pub fn quantised(&self) -> Linear {
-        Linear::quantise(
-            self.weights.view(),
-            self.biases.view(),
-            self.feature_mean.view(),
-        )
+        let mean = self.feature_mean.view();
+        Linear::quantise(self.weights.view(), self.biases.view(), mean)
     }
 
     /// The best fit of this `rank`: a row for each direction of the targets, and the map to their amounts.
@@ -180,11 +160,8 @@ impl Ridge {
         let modes = Array2::from_shape_fn((rank, outputs), |(mode, output)| {
             eigen.U()[(output, outputs - 1 - mode)]
         });
-        let amounts = Linear::quantise(
-            modes.dot(&self.weights).view(),
-            modes.dot(&self.biases).view(),
-            self.feature_mean.view(),
-        );
+        let (weights, biases) = (modes.dot(&self.weights), modes.dot(&self.biases));
+        let amounts = Linear::quantise(weights.view(), biases.view(), self.feature_mean.view());
         (modes, amounts)
     }
 }

@@ -46,10 +46,8 @@ pub fn draw(work: &Path, out: &Path) -> Result<()> {
             neutral.shape[landmark].lerp(smiling.shape[landmark], smile)
         }))
         .transformed(sway);
-        Ok(
-            blended(&[(&neutral, 1.0 - smile), (&smiling, smile)], &shape)
-                .save(out.join(format!("{frame:03}.png")))?,
-        )
+        let image = blended(&[(&neutral, 1.0 - smile), (&smiling, smile)], &shape);
+        Ok(image.save(out.join(format!("{frame:03}.png")))?)
     })
 }
 
@@ -65,13 +63,9 @@ fn average(sitters: &[Sitter]) -> Sitter {
     let share = 1.0 / sitters.len() as f32;
     let mut shape = Shape([Vec2::ZERO; LANDMARKS]);
     for sitter in sitters {
-        let registered = sitter
-            .shape
-            .transformed(sitter.shape.similarity_to(&placed));
-        shape
-            .iter_mut()
-            .zip(*registered)
-            .for_each(|(mean, point)| *mean += share * point);
+        let own = &sitter.shape;
+        let registered = own.transformed(own.similarity_to(&placed));
+        shape = Shape(std::array::from_fn(|at| shape[at] + share * registered[at]));
     }
     let parts: Vec<_> = sitters.iter().map(|sitter| (sitter, share)).collect();
     Sitter {
@@ -103,9 +97,8 @@ fn blended(parts: &[(&Sitter, f32)], shape: &Shape) -> RgbImage {
                 .expect("it was clamped to the photo");
             share * Vec3::from(pixel.0.map(f32::from))
         });
-        Rgb(colour
-            .sum::<Vec3>()
+        Rgb((colour.sum::<Vec3>() + 0.5)
             .to_array()
-            .map(|value| (value + 0.5) as u8))
+            .map(|value| value as u8))
     })
 }

@@ -82,10 +82,10 @@ pub fn expression(photo: &Photo) -> Option<Expression> {
     (Signals::of(photo).smile > 0.4).then_some(Expression::Happy)
 }
 
-/// The subject's left less their right, in levels, for [`crate::acting::SIDED`].
-pub fn asymmetries(photo: &Photo) -> [f32; 3] {
+/// The subject's left less their right, in levels, for each of [`crate::acting::SIDED`].
+pub fn asymmetry(photo: &Photo) -> f32 {
     // The teacher's two sides follow head pose more than the face, so it only vouches for rest.
-    [if is_blank(photo) { 0.0 } else { UNKNOWN }; 3]
+    if is_blank(photo) { 0.0 } else { UNKNOWN }
 }
 
 pub fn levels(photo: &Photo) -> Levels {

@@ -4,10 +4,8 @@
 //! imagined case of each class, so that scores that separate the classes give a finite slope. The
 //! scores should come from faces that the classifier was not trained on.
 
-use serde::{Deserialize, Serialize};
-
 /// A calibration: `log odds = slope * score + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Platt {
     pub slope: f32,
     pub offset: f32,
@@ -25,19 +23,14 @@ impl Platt {
             .map(|row| <[f32; 3]>::from(row).map(f64::from))
             .collect();
         let total: f64 = rows.iter().map(|[_, _, weight]| weight).sum();
-        let rate = rows
-            .iter()
-            .map(|[_, target, weight]| target * weight)
-            .sum::<f64>()
-            / total;
+        let present = rows.iter().map(|[_, target, weight]| target * weight);
+        let rate = present.sum::<f64>() / total;
         if !(rate > 0.0 && rate < 1.0) {
             return None;
         }
         let positives: f64 = rows.iter().map(|[_, target, _]| target).sum();
-        let (low, high) = (
-            1.0 / (rows.len() as f64 - positives + 2.0),
-            1.0 - 1.0 / (positives + 2.0),
-        );
+        let low = 1.0 / (rows.len() as f64 - positives + 2.0);
+        let high = 1.0 - 1.0 / (positives + 2.0);
         for [_, target, weight] in &mut rows {
             (*target, *weight) = (low + (high - low) * *target, *weight / total);
         }

@@ -10,12 +10,7 @@ pub(super) fn write(
     recipe: &Recipe,
     trained: &Trained,
 ) -> String {
-    let Trained {
-        model,
-        relations,
-        penalties,
-        ..
-    } = trained;
+    let (relations, penalties) = (&trained.relations, &trained.penalties);
     let mut lines = vec![
         "# A model from `facstream train`".to_owned(),
         String::new(),
@@ -61,12 +56,7 @@ pub(super) fn write(
     {
         let truth = examples.truth(label);
         let positives = rows.iter().filter(|&&row| truth[row] == Some(true)).count();
-        let patches = model
-            .scorer
-            .group_lengths(at, model.layout.groups())
-            .iter()
-            .filter(|&&length| length > 0.0)
-            .count();
+        let patches = trained.model.groups_used(at);
         let auc = auc.map_or("-".to_owned(), |auc| format!("{auc:.3}"));
         lines.push(format!(
             "| {:<8} | {positives:>9} | {alpha:>5} | {patches:>7} | {auc:>5} |",

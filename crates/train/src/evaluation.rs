@@ -24,7 +24,7 @@ use crate::solver::GROUP;
 const CURVE_FACES: usize = 4000;
 
 /// How to split subjects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Folds {
     Random(usize),
     /// Those of the data set's usual protocol.
@@ -34,10 +34,8 @@ pub enum Folds {
 impl Folds {
     /// Fails if there are too few subjects, or no standard folds.
     pub fn splits(self, dataset: &Dataset, seed: u64) -> Result<Vec<Split>> {
-        let (rows, numbers) = (
-            (0..dataset.samples.len()).collect_vec(),
-            dataset.subject_numbers(),
-        );
+        let rows = (0..dataset.samples.len()).collect_vec();
+        let numbers = dataset.subject_numbers();
         let subjects = numbers.iter().unique().count();
         ensure!(
             subjects > 1,
@@ -100,7 +98,8 @@ pub struct Evaluation<'a> {
     intensity_errors: BTreeMap<Au, Vec<f32>>,
     /// For each AU a curve per test, if they are wanted.
     curves: Option<BTreeMap<Au, Vec<Vec<f64>>>>,
-    has_networks: bool,
+    /// Whether any tested model had networks.
+    pub has_networks: bool,
 }
 
 impl<'a> Evaluation<'a> {
@@ -113,11 +112,6 @@ impl<'a> Evaluation<'a> {
             curves: traces_patches.then(BTreeMap::new),
             has_networks: false,
         }
-    }
-
-    /// Whether any tested model had networks.
-    pub fn has_networks(&self) -> bool {
-        self.has_networks
     }
 
     /// Adds a model's decisions on `rows`. The model must have the examples' layout.
@@ -133,11 +127,9 @@ impl<'a> Evaluation<'a> {
             .map(|&row| model.scorer.apply(examples.row(row)))
             .collect();
         for (&row, scores) in rows.iter().zip(all_scores) {
-            let mut viterbi = |stage, label, score, present| {
-                self.decisions
-                    .entry((stage, label))
-                    .or_default()
-                    .push((row, score, present))
+            let mut decide = |stage, label, score, present| {
+                let decisions = self.decisions.entry((stage, label)).or_default();
+                decisions.push((row, score, present));
             };
             let refined = refiner.refine(&scores);
             let mut readings = refiner.read_still(&scores).aus.into_iter();
@@ -150,28 +142,19 @@ impl<'a> Evaluation<'a> {
                     Target::Au(au) => {
                         au_evidence.push(image - score.prior);
                         let reading = readings.next().expect("each AU has a reading");
-                        viterbi(
-                            Stage::Image,
-                            Label::Au(au),
-                            image,
-                            image >= score.threshold + score.still_margin,
-                        );
-                        viterbi(Stage::Final, Label::Au(au), refined, reading.present);
-                        if let Some(coded) = examples.intensity(Label::Au(au), row) {
-                            self.intensity_errors
-                                .entry(au)
-                                .or_default()
-                                .push((reading.intensity - coded).abs());
+                        let label = Label::Au(au);
+                        let present = image >= score.threshold + score.still_margin;
+                        decide(Stage::Image, label, image, present);
+                        decide(Stage::Final, label, refined, reading.present);
+                        if let Some(coded) = examples.intensity(label, row) {
+                            let errors = self.intensity_errors.entry(au).or_default();
+                            errors.push((reading.intensity - coded).abs());
                         }
                     }
                     Target::Expression(expression) => {
                         expression_evidence[expression as usize] = image - score.prior;
-                        viterbi(
-                            Stage::Image,
-                            Label::Expression(expression),
-                            image,
-                            image >= 0.0,
-                        );
+                        let label = Label::Expression(expression);
+                        decide(Stage::Image, label, image, image >= 0.0);
                     }
                     Target::Asymmetry(_) => {}
                 }
@@ -181,60 +164,34 @@ impl<'a> Evaluation<'a> {
             }
             for explained in inference.explain(&au_evidence, Some(&expression_evidence)) {
                 let own = explained.marginals.len() - 1;
-                viterbi(
-                    Stage::Network,
-                    Label::Expression(explained.expression),
-                    explained.marginals[own] as f32,
-                    explained.most_probable[own],
-                );
+                let label = Label::Expression(explained.expression);
+                let chance = explained.marginals[own] as f32;
+                decide(Stage::Network, label, chance, explained.most_probable[own]);
             }
-            let likeliest = refined
-                .expressions
-                .iter()
-                .position_max_by(|one, other| one.total_cmp(other));
+            let chances = refined.expressions;
+            let likeliest = chances.into_iter().position_max_by(f32::total_cmp);
             for (at, expression) in Expression::ALL.into_iter().enumerate() {
-                viterbi(
-                    Stage::Final,
-                    Label::Expression(expression),
-                    refined.expressions[at],
-                    likeliest == Some(at),
-                );
+                let label = Label::Expression(expression);
+                decide(Stage::Final, label, chances[at], likeliest == Some(at));
             }
         }
     }
 
     /// The table of the data's AUs.
     pub fn aus(&self, stage: Stage, seed: u64) -> MetricsTable {
-        self.board(
-            stage,
-            self.examples.dataset.aus.iter().copied().map(Label::Au),
-            seed,
-        )
+        let aus = self.examples.dataset.aus.iter().copied();
+        self.board(stage, aus.map(Label::Au), seed)
     }
 
     /// The table of the expressions that occur in the data, each as a binary label.
     pub fn expressions(&self, stage: Stage, seed: u64) -> MetricsTable {
-        let occurs = |&expression: &Expression| {
-            self.examples
-                .dataset
-                .samples
-                .iter()
-                .any(|sample| sample.expression == Some(expression))
-        };
-        self.board(
-            stage,
-            Expression::ALL
-                .into_iter()
-                .filter(occurs)
-                .map(Label::Expression),
-            seed,
-        )
+        let labels = Expression::ALL.into_iter().map(Label::Expression);
+        let occurs = |&label: &Label| self.examples.truth(label).contains(&Some(true));
+        self.board(stage, labels.filter(occurs), seed)
     }
 
     fn board(&self, stage: Stage, labels: impl Iterator<Item = Label>, seed: u64) -> MetricsTable {
-        let Examples {
-            dataset, subjects, ..
-        } = self.examples;
+        let (dataset, subjects) = (&self.examples.dataset, &self.examples.subjects);
         // Rows are in order, so a recording is named by its first row.
         let mut first = 0;
         let recording = |row: usize| {
@@ -244,10 +201,8 @@ impl<'a> Evaluation<'a> {
         };
         let recordings = (0..subjects.len()).map(recording).collect_vec();
         let trials = |label| {
-            let (truth, decisions) = (
-                self.examples.truth(label),
-                self.decisions.get(&(stage, label))?,
-            );
+            let decisions = self.decisions.get(&(stage, label))?;
+            let truth = self.examples.truth(label);
             let trial = |&(row, score, present): &(usize, f32, bool)| {
                 Some(Trial {
                     subject: subjects[row],
@@ -257,14 +212,8 @@ impl<'a> Evaluation<'a> {
                     present,
                 })
             };
-            Some((
-                label,
-                decisions
-                    .iter()
-                    .sorted_by_key(|decision| decision.0)
-                    .filter_map(trial)
-                    .collect(),
-            ))
+            let in_order = decisions.iter().sorted_by_key(|decision| decision.0);
+            Some((label, in_order.filter_map(trial).collect()))
         };
         MetricsTable::new(&labels.filter_map(trials).collect_vec(), seed)
     }
@@ -285,11 +234,8 @@ impl<'a> Evaluation<'a> {
         let (examples, Some(curves)) = (self.examples, &mut self.curves) else {
             return;
         };
-        let rows = rows
-            .iter()
-            .copied()
-            .step_by(rows.len().div_ceil(CURVE_FACES))
-            .collect_vec();
+        let step = rows.len().div_ceil(CURVE_FACES);
+        let rows = rows.iter().copied().step_by(step).collect_vec();
         let groups = model.layout.groups();
         // Scores are linear, so a face with one patch left gives that patch's share plus a constant.
         let shares = |&row: &usize| {
@@ -307,19 +253,15 @@ impl<'a> Evaluation<'a> {
         };
         let shares: Vec<_> = rows.par_iter().map(shares).collect();
         for (output, au) in model.spec.aus() {
-            let (truth, lengths) = (
-                examples.truth(Label::Au(au)),
-                model.scorer.group_lengths(output, groups),
-            );
+            let truth = examples.truth(Label::Au(au));
+            let lengths = model.scorer.group_lengths(output, groups);
             let mut sums = vec![0.0; rows.len()];
             let with_next = |group: usize| {
                 sums.iter_mut()
                     .zip(&shares)
                     .for_each(|(sum, shares)| *sum += shares[[group, output]]);
-                auc(sums
-                    .iter()
-                    .zip(&rows)
-                    .filter_map(|(&sum, &row)| Some((sum, truth[row]?))))
+                let known = sums.iter().zip(&rows);
+                auc(known.filter_map(|(&sum, &row)| Some((sum, truth[row]?))))
             };
             let by_importance =
                 (0..groups).sorted_by(|&one, &other| lengths[other].total_cmp(&lengths[one]));

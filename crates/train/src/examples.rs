@@ -33,7 +33,7 @@ pub struct Examples {
 }
 
 /// How many of the labelled pictures could be used.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub struct Coverage {
     pub listed: usize,
     pub used: usize,
@@ -45,7 +45,7 @@ pub struct Coverage {
 }
 
 /// A picture that was left out.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Serialize)]
 pub struct Miss {
     pub file: String,
     pub frame: Option<u64>,
@@ -55,12 +55,8 @@ pub struct Miss {
 impl Coverage {
     /// A line for each reason, with its count and first pictures.
     pub fn reasons(&self) -> Vec<String> {
-        let by_reason: BTreeMap<_, Vec<&Miss>> = self
-            .missed
-            .iter()
-            .into_group_map_by(|miss| miss.reason)
-            .into_iter()
-            .collect();
+        let by_reason =
+            BTreeMap::from_iter(self.missed.iter().into_group_map_by(|miss| miss.reason));
         let name = |miss: &&Miss| {
             miss.frame.map_or(miss.file.clone(), |frame| {
                 format!("{} frame {frame}", miss.file)
@@ -68,11 +64,8 @@ impl Coverage {
         };
         let line = |(reason, misses): (&str, Vec<&Miss>)| {
             let more = if misses.len() > 2 { ", ..." } else { "" };
-            format!(
-                "{} {reason}: {}{more}",
-                misses.len(),
-                misses.iter().take(2).map(name).join(", ")
-            )
+            let first = misses.iter().take(2).map(name).join(", ");
+            format!("{} {reason}: {first}{more}", misses.len())
         };
         by_reason.into_iter().map(line).collect()
     }
@@ -116,10 +109,7 @@ impl Examples {
     }
 
     fn column(&self, label: Label) -> Option<usize> {
-        self.dataset
-            .aus
-            .iter()
-            .position(|&au| Label::Au(au) == label)
+        (self.dataset.aus.iter()).position(|&au| Label::Au(au) == label)
     }
 
     /// Whether each row shows the label, where that is known.

@@ -4,8 +4,6 @@
 //! with the skew `s` (negatives per positive) it is `2TP / (2TP + FP/s + FN)`. A measure that its
 //! input does not define, such as recall without a positive, is `None`.
 
-use std::ops::Add;
-
 /// F1-Event is averaged over the thresholds 0, 0.01, ..., 0.99.
 const THRESHOLDS: usize = 100;
 
@@ -208,15 +206,6 @@ impl EventOverlaps {
     pub fn f1(&self) -> Option<f64> {
         let sum: Option<f64> = (0..THRESHOLDS).map(|percent| self.f1_at(percent)).sum();
         Some(sum? / THRESHOLDS as f64)
-    }
-}
-
-impl Add<&Self> for EventOverlaps {
-    type Output = Self;
-
-    fn add(mut self, other: &Self) -> Self {
-        self.add_times(other, 1.0);
-        self
     }
 }
 

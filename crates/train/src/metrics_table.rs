@@ -18,7 +18,7 @@ use crate::metrics::{Confusion, EventOverlaps, sorted_auc};
 const DRAWS: u64 = 1000;
 
 /// One decision on one face, and the truth.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Trial {
     pub subject: usize,
     /// Successive trials of one recording are consecutive frames; `None` for a lone picture.

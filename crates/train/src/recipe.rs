@@ -49,7 +49,6 @@ impl Default for Recipe {
 }
 
 /// One setting of the penalties.
-#[derive(Clone, Debug, PartialEq)]
 pub struct Penalties {
     /// For each label; see [`Recipe::alpha`].
     pub strengths: Vec<f64>,

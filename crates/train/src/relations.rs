@@ -13,7 +13,7 @@ use facstream_core::facs::Au;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::bayes::LabelTable;
+use crate::bayes::{LabelRow, LabelTable};
 use crate::data::sheet::Sheet;
 
 const CORRELATED: f64 = 0.40;
@@ -44,11 +44,8 @@ pub struct Association {
 pub fn associations(table: &LabelTable) -> Vec<Association> {
     let of_pair = |(first, second): (usize, usize)| {
         let mut counts = [0.0; 4];
-        for (first, second) in table
-            .rows
-            .iter()
-            .filter_map(|row| row.aus[first].zip(row.aus[second]))
-        {
+        let known = |row: &LabelRow| row.aus[first].zip(row.aus[second]);
+        for (first, second) in table.rows.iter().filter_map(known) {
             counts[usize::from(first) + 2 * usize::from(second)] += 1.0;
         }
         let [neither, only_first, only_second, both]: [f64; 4] = counts;
@@ -94,9 +91,7 @@ impl Relations {
     /// The pairs that pass the rules.
     pub fn discover(associations: &[Association]) -> Self {
         let pairs = |passes: fn(&&Association) -> bool| {
-            associations
-                .iter()
-                .filter(passes)
+            (associations.iter().filter(passes))
                 .map(|found| found.pair)
                 .collect()
         };
@@ -108,12 +103,8 @@ impl Relations {
 
     /// Table 1 of the paper, which was found on CK+, GFT and BP4D.
     pub fn paper() -> Self {
-        let pairs = |pairs: &[(u8, u8)]| {
-            pairs
-                .iter()
-                .map(|&(first, second)| (Au(first), Au(second)))
-                .collect()
-        };
+        let aus = |&(first, second): &(u8, u8)| (Au(first), Au(second));
+        let pairs = |pairs: &[(u8, u8)]| pairs.iter().map(aus).collect();
         Self {
             positive: pairs(&[
                 (1, 2),
@@ -150,33 +141,16 @@ impl Relations {
             Sheet::with_columns(path, ["first", "second", "relation"])?;
         let mut relations = Self::default();
         for row in &sheet.rows {
-            let (first, second): (Au, Au) = (
-                sheet.parse(row, first, str::parse)?,
-                sheet.parse(row, second, str::parse)?,
-            );
-            let pair = (first.min(second), first.max(second));
-            ensure!(
-                first != second,
-                "{}: {first} is paired with itself",
-                sheet.at(row)
-            );
-            let is_new = !relations
-                .positive
-                .iter()
-                .chain(&relations.negative)
-                .contains(&pair);
-            ensure!(
-                is_new,
-                "{}: {first} and {second} are paired twice",
-                sheet.at(row)
-            );
+            let first: Au = sheet.parse(row, first, str::parse)?;
+            let second: Au = sheet.parse(row, second, str::parse)?;
+            let (pair, at) = ((first.min(second), first.max(second)), sheet.at(row));
+            ensure!(first != second, "{at}: {first} is paired with itself");
+            let is_known = relations.positive.contains(&pair) || relations.negative.contains(&pair);
+            ensure!(!is_known, "{at}: {first} and {second} are paired twice");
             match &*row.cells[kind].to_lowercase() {
                 "positive" => relations.positive.push(pair),
                 "negative" => relations.negative.push(pair),
-                other => bail!(
-                    "{}: the relation is \"{other}\", not positive or negative",
-                    sheet.at(row)
-                ),
+                other => bail!("{at}: the relation is \"{other}\", not positive or negative"),
             }
         }
         Ok(relations)
@@ -184,10 +158,9 @@ impl Relations {
 
     /// Only the pairs whose AUs are both kept.
     pub fn among(mut self, kept: impl Fn(Au) -> bool) -> Self {
-        self.positive
-            .retain(|&(first, second)| kept(first) && kept(second));
-        self.negative
-            .retain(|&(first, second)| kept(first) && kept(second));
+        for pairs in [&mut self.positive, &mut self.negative] {
+            pairs.retain(|&(first, second)| kept(first) && kept(second));
+        }
         self
     }
 

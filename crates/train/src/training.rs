@@ -4,10 +4,10 @@
 //! out-of-fold scores, since scores of training faces are too confident: the calibration, which is
 //! also the networks' measurement model, and then thresholds, intensities and neutral ranges.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use facstream_core::facs::{Au, Expression, Label};
 use facstream_core::jpml::{Calibration, Model, Neutral, OutputSpec, Smoothing, Target};
-use facstream_core::linear::{Linear, logit};
+use facstream_core::linear::logit;
 use facstream_core::temporal::Refiner;
 use itertools::Itertools;
 use ndarray::Array2;
@@ -15,7 +15,7 @@ use ndarray::Array2;
 use crate::bayes::{Softening, learn_networks};
 use crate::calibration::Platt;
 use crate::examples::Examples;
-use crate::metrics::{Confusion, auc, best_threshold};
+use crate::metrics::{Confusion, best_threshold};
 use crate::recipe::{Goal, Recipe, Trained};
 use crate::relations::{Relations, associations};
 use crate::tuning::{Solved, Task, has_both};
@@ -72,16 +72,9 @@ pub fn train(
 
     let (mut classifiers, mut scores, mut aucs) = (fit.classifiers, Vec::new(), Vec::new());
     for (at, &label) in labels.iter().enumerate() {
-        aucs.push(auc(task
-            .judged(&held_out, at)
-            .into_iter()
-            .map(|(_, score, truth)| (score, truth))));
+        aucs.push(task.auc(&held_out, at));
         let platt = calibrate(&task, &held_out, at, &mut notes);
-        classifiers
-            .weights
-            .row_mut(at)
-            .mapv_inplace(|weight| weight * platt.slope);
-        classifiers.biases[at] = platt.log_odds(classifiers.biases[at]);
+        classifiers.calibrate(at, &platt);
         held_out
             .column_mut(at)
             .mapv_inplace(|score| platt.log_odds(score));
@@ -112,15 +105,10 @@ pub fn train(
     }
     spec.validate()?;
 
-    let scorer = Linear::quantise(
-        classifiers.weights.view(),
-        classifiers.biases.view(),
-        mean.view(),
-    );
     let model = Model {
         card: String::new(),
         layout: examples.layout.clone(),
-        scorer,
+        scorer: classifiers.quantised(&mean),
         spec,
     };
     let labels = labels.iter().copied().zip(aucs).collect();
@@ -145,14 +133,8 @@ fn learnable(
     notes: &mut Vec<String>,
 ) -> Result<(Vec<Label>, Truths)> {
     let (mut labels, mut truths) = (Vec::new(), Vec::new());
-    for label in examples
-        .dataset
-        .aus
-        .iter()
-        .copied()
-        .map(Label::Au)
-        .chain(Expression::ALL.map(Label::Expression))
-    {
+    let aus = examples.dataset.aus.iter().copied().map(Label::Au);
+    for label in aus.chain(Expression::ALL.map(Label::Expression)) {
         let truth = examples.truth(label);
         if label == Label::Au(Au::BLINK) {
             notes.push(format!(
@@ -174,25 +156,16 @@ fn learnable(
         }
     }
     if !matches!(labels.first(), Some(Label::Au(_))) {
-        bail!(
-            "no AU can be trained: {}",
-            if notes.is_empty() {
-                "the data has none".to_owned()
-            } else {
-                notes.join("; ")
-            }
-        );
+        ensure!(!notes.is_empty(), "no AU can be trained: the data has none");
+        bail!("no AU can be trained: {}", notes.join("; "));
     }
     Ok((labels, truths))
 }
 
 fn calibrate(task: &Task, held_out: &Array2<f32>, at: usize, notes: &mut Vec<String>) -> Platt {
     let label = task.labels[at];
-    let fitted = Platt::fit(
-        task.judged(held_out, at)
-            .into_iter()
-            .map(|(_, score, truth)| (score, f32::from(truth), 1.0)),
-    );
+    let judged = task.judged(held_out, at).into_iter();
+    let fitted = Platt::fit(judged.map(|(_, score, truth)| (score, f32::from(truth), 1.0)));
     match fitted {
         None => notes.push(format!("{label} occurs in too few subjects to be cross-validated, so its probability is not calibrated")),
         Some(Platt { slope: 0.0, .. }) => notes.push(format!("{label} is no better than chance on held-out faces, so its score is constant")),
@@ -200,13 +173,9 @@ fn calibrate(task: &Task, held_out: &Array2<f32>, at: usize, notes: &mut Vec<Str
     }
     fitted.unwrap_or_else(|| {
         // Training evened the classes, so a score is already a log likelihood ratio.
-        let known = task
-            .rows
-            .iter()
-            .filter_map(|&row| task.truths[at][row])
-            .collect_vec();
-        let base =
-            logit(known.iter().filter(|&&present| present).count() as f32 / known.len() as f32);
+        let known = task.rows.iter().filter_map(|&row| task.truths[at][row]);
+        let positives = known.clone().filter(|&present| present).count();
+        let base = logit(positives as f32 / known.count() as f32);
         Platt {
             slope: 1.0,
             offset: base,
@@ -228,16 +197,12 @@ fn refine(spec: &OutputSpec, mut scores: Array2<f32>, rows: &[usize]) -> Array2<
 /// Sets an AU's threshold, and the slope that fits the coded intensities best by least squares.
 fn set_threshold(score: &mut Calibration, task: &Task, refined: &Array2<f32>, at: usize) {
     let judged = task.judged(refined, at);
-    let measure = if task.recipe.goal == Goal::F1 {
-        Confusion::f1
-    } else {
-        Confusion::f1_norm
+    let measure = match task.recipe.goal {
+        Goal::F1 => Confusion::f1,
+        Goal::F1Norm => Confusion::f1_norm,
     };
-    score.threshold = best_threshold(
-        judged.iter().map(|&(_, score, truth)| (score, truth)),
-        measure,
-    )
-    .unwrap_or(0.0);
+    let pairs = judged.iter().map(|&(_, score, truth)| (score, truth));
+    score.threshold = best_threshold(pairs, measure).unwrap_or(0.0);
     let (mut products, mut squares) = (0.0, 0.0);
     for &(row, log_odds, _) in &judged {
         if let Some(intensity) = task.examples.intensity(task.labels[at], row) {
@@ -256,14 +221,10 @@ fn neutral_range(task: &Task, log_odds: &Array2<f32>, at: usize) -> Option<Neutr
     let Label::Au(_) = task.labels[at] else {
         return None;
     };
-    let absent = task
-        .judged(log_odds, at)
-        .into_iter()
-        .filter(|&(_, _, present)| !present);
-    let by_subject = absent
+    let levels = (task.judged(log_odds, at).into_iter())
+        .filter(|&(_, _, present)| !present)
         .map(|(row, score, _)| (task.examples.subjects[row], score))
-        .into_group_map();
-    let levels = by_subject
+        .into_group_map()
         .into_values()
         .map(|scores| quantile(scores, 0.5))
         .collect_vec();

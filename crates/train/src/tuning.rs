@@ -8,7 +8,7 @@ use std::cell::Cell;
 
 use anyhow::Result;
 use facstream_core::facs::{Au, Label};
-use itertools::{Itertools, iproduct};
+use itertools::{Itertools, iproduct, izip};
 use ndarray::{Array2, Axis};
 
 use crate::examples::Examples;
@@ -87,6 +87,7 @@ impl Task<'_> {
         let (done, fits) = (Cell::new(0), splits.len() * (path.len() + betas.len()) + 2);
         let advance = || progress(f64::from(done.replace(done.get() + 1) + 1) / fits as f64);
 
+        let auc = |scores: &HeldOut, label| self.auc(scores, label).unwrap_or(0.0);
         let mut chosen = vec![0; labels];
         let mut starts = vec![None; splits.len()];
         if !path.is_empty() {
@@ -95,20 +96,11 @@ impl Task<'_> {
                 correlation: 0.0,
                 competition: 0.0,
             };
-            let (scores, fitted) = self.cross_validate(
-                &splits,
-                &path.iter().map(plain).collect_vec(),
-                &starts,
-                &advance,
-            )?;
-            chosen = (0..labels)
-                .map(|label| {
-                    first_near_best(
-                        scores.iter().map(|scores| self.auc(scores, label)),
-                        AUC_SLACK,
-                    )
-                })
-                .collect();
+            let settings = path.iter().map(plain).collect_vec();
+            let (scores, fitted) = self.cross_validate(&splits, &settings, &starts, &advance)?;
+            for (label, chosen) in chosen.iter_mut().enumerate() {
+                *chosen = first_near_best(scores.iter().map(|held| auc(held, label)), AUC_SLACK);
+            }
             starts = fitted
                 .iter()
                 .map(|path| Some(assemble(path, &chosen)))
@@ -122,7 +114,7 @@ impl Task<'_> {
         };
         let mut candidates = betas.iter().map(related).collect_vec();
         let (mut scores, _) = self.cross_validate(&splits, &candidates, &starts, &advance)?;
-        let summed = |scores| (0..labels).map(|label| self.auc(scores, label)).sum();
+        let summed = |scores| (0..labels).map(|label| auc(scores, label)).sum();
         let best = first_near_best(scores.iter().map(summed), AUC_SLACK / 2.0);
 
         let (penalties, mut problem) = (candidates.swap_remove(best), self.problem(self.rows)?);
@@ -144,12 +136,8 @@ impl Task<'_> {
     /// Folds by subject. One subject's rows are cut into blocks, so that neighbours stay together.
     fn splits(&self) -> Vec<Split> {
         if self.examples.subjects_in(self.rows) > 1 {
-            return Split::by_subject(
-                self.rows,
-                &self.examples.subjects,
-                INNER_FOLDS,
-                self.recipe.seed,
-            );
+            let subjects = &self.examples.subjects;
+            return Split::by_subject(self.rows, subjects, INNER_FOLDS, self.recipe.seed);
         }
         Split::each(self.rows, |row| {
             self.rows.partition_point(|&other| other < row) * INNER_FOLDS / self.rows.len()
@@ -170,9 +158,7 @@ impl Task<'_> {
         for (Split { train, test }, start) in splits.iter().zip(starts) {
             let mut problem = self.problem(train)?;
             let features = self.examples.features.select(Axis(0), test);
-            let learnable = self
-                .truths
-                .iter()
+            let learnable = (self.truths.iter())
                 .positions(|truth| has_both(truth, train))
                 .collect_vec();
             let mut fitted: Vec<Classifiers> = Vec::new();
@@ -202,48 +188,31 @@ impl Task<'_> {
         rows.filter(|(_, score, _)| !score.is_nan()).collect()
     }
 
-    fn auc(&self, scores: &Array2<f32>, label: usize) -> f64 {
-        auc(self
-            .judged(scores, label)
-            .into_iter()
-            .map(|(_, score, truth)| (score, truth)))
-        .unwrap_or(0.0)
+    pub fn auc(&self, scores: &Array2<f32>, label: usize) -> Option<f64> {
+        let judged = self.judged(scores, label).into_iter();
+        auc(judged.map(|(_, score, truth)| (score, truth)))
     }
 
     fn problem(&self, rows: &[usize]) -> Result<Problem> {
-        let (
-            Examples {
-                features,
-                subjects,
-                layout,
-                ..
-            },
-            recipe,
-        ) = (self.examples, self.recipe);
+        let (examples, recipe) = (self.examples, self.recipe);
+        let subjects = &examples.subjects;
         let (mut used, mut weights) =
             balanced(rows, subjects, self.truths, recipe.per_subject, recipe.seed);
         if used.is_empty() {
             // A fold without a single label still gets classifiers, constant ones.
             (used, weights) = (vec![rows[0]], vec![vec![0.0]; self.labels.len()]);
         }
-        let output =
-            |((&label, truth), weights): ((&Label, &Vec<Option<bool>>), Vec<f32>)| Output {
-                targets: used
-                    .iter()
-                    .map(|&row| f32::from(truth[row] == Some(true)))
-                    .collect(),
+        let mut outputs = Vec::new();
+        for (&label, truth, weights) in izip!(self.labels, self.truths, weights) {
+            let target = |&row: &usize| f32::from(truth[row] == Some(true));
+            outputs.push(Output {
+                targets: used.iter().map(target).collect(),
                 weights,
-                groups: recipe.method.groups(label, layout),
+                groups: recipe.method.groups(label, &examples.layout),
                 ..Output::default()
-            };
-        let outputs = self
-            .labels
-            .iter()
-            .zip(self.truths)
-            .zip(weights)
-            .map(output)
-            .collect_vec();
-        let design = Design::of_rows(features.view(), &used)?;
+            });
+        }
+        let design = Design::of_rows(examples.features.view(), &used)?;
         let strongest_alphas = solver::strongest_alphas(&design, &outputs, &self.settings())?;
         Ok(Problem {
             design,
@@ -267,37 +236,25 @@ impl Task<'_> {
         tolerance: f64,
         start: Option<&Classifiers>,
     ) -> Result<Fit> {
-        for (output, &strength, &strongest) in itertools::izip!(
-            &mut problem.outputs,
-            &penalties.strengths,
-            &problem.strongest_alphas
-        ) {
+        let alphas = penalties.strengths.iter().zip(&problem.strongest_alphas);
+        for (output, (&strength, &strongest)) in problem.outputs.iter_mut().zip(alphas) {
             (output.alpha, output.ridge) = self.recipe.method.penalty(strength, strongest);
         }
         let output = |au| self.labels.iter().position(|&label| label == Label::Au(au));
-        let outputs = |pairs: &[(Au, Au)]| {
-            pairs
-                .iter()
-                .filter_map(|&(first, second)| output(first).zip(output(second)))
-                .collect()
-        };
+        let both = |&(first, second): &(Au, Au)| output(first).zip(output(second));
+        let outputs = |pairs: &[(Au, Au)]| pairs.iter().filter_map(both).collect();
         let coupling = Coupling {
             correlated: outputs(&self.relations.positive),
             competing: outputs(&self.relations.negative),
             correlation: penalties.correlation,
             competition: penalties.competition,
         };
-        solver::fit(
-            &problem.design,
-            &problem.outputs,
-            &FitOptions {
-                coupling,
-                tolerance,
-                ..self.settings()
-            },
-            start,
-            |_| (),
-        )
+        let settings = FitOptions {
+            coupling,
+            tolerance,
+            ..self.settings()
+        };
+        solver::fit(&problem.design, &problem.outputs, &settings, start, |_| ())
     }
 }
 
@@ -314,23 +271,17 @@ fn first_near_best(values: impl Iterator<Item = f64>, slack: f64) -> usize {
     let best = values.iter().copied().fold(f64::MIN, f64::max);
     // With nothing to compare, the middle of the grid is the safest.
     if best == 0.0 {
-        values.len() / 2
-    } else {
-        values
-            .iter()
-            .position(|&value| value >= best - slack)
-            .unwrap_or(0)
+        return values.len() / 2;
     }
+    (values.iter().position(|&value| value >= best - slack)).unwrap_or(0)
 }
 
 /// Takes each label's classifier from the fit that was chosen for it.
 fn assemble(path: &[Classifiers], chosen: &[usize]) -> Classifiers {
     let mut classifiers = path[0].clone();
     for (label, &at) in chosen.iter().enumerate() {
-        classifiers
-            .weights
-            .row_mut(label)
-            .assign(&path[at].weights.row(label));
+        let weights = path[at].weights.row(label);
+        classifiers.weights.row_mut(label).assign(&weights);
         classifiers.biases[label] = path[at].biases[label];
     }
     classifiers

@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result};
 use facstream_core::jpml::{Calibration, Model, OutputSpec, Smoothing, Target};
-use facstream_core::linear::Linear;
 use facstream_train::bayes::LabelTable;
 use itertools::Itertools;
-use ndarray::{Array1, Axis};
 
 use super::labels::Set;
 use super::trials::Trials;
@@ -34,11 +32,7 @@ pub fn assemble(
     for (index, &target) in measured.iter().enumerate() {
         let line = calibrate::line(target, raw.column(index), held_out)
             .with_context(|| format!("{target:?} has no labels"))?;
-        classifiers
-            .weights
-            .row_mut(index)
-            .mapv_inplace(|weight| weight * line.slope);
-        classifiers.biases[index] = line.log_odds(classifiers.biases[index]);
+        classifiers.calibrate(index, &line);
         priors.push(Calibration::new(target, line.base));
     }
     let mut spec = OutputSpec {
@@ -47,22 +41,13 @@ pub fn assemble(
         networks: expressions::networks(ck, training.photos)?,
         smoothing: Smoothing::default(),
     };
-    let gain = expressions::weigh(
-        &mut spec,
-        classifiers.scores(features.view()).view(),
-        held_out,
-    );
-    let gains: Array1<f32> = (measured.iter())
-        .map(|target| {
-            if matches!(target, Target::Expression(_)) {
-                gain
-            } else {
-                1.0
-            }
-        })
-        .collect();
-    classifiers.weights *= &gains.view().insert_axis(Axis(1));
-    classifiers.biases *= &gains;
+    let scores = classifiers.scores(features.view());
+    let gain = expressions::weigh(&mut spec, scores.view(), held_out);
+    for index in (measured.iter()).positions(|target| matches!(target, Target::Expression(_))) {
+        let mut weights = classifiers.weights.row_mut(index);
+        weights *= gain;
+        classifiers.biases[index] *= gain;
+    }
 
     let scores = classifiers.scores(features.view());
     for (score, column) in spec.scores.iter_mut().zip(scores.columns()) {
@@ -76,15 +61,10 @@ pub fn assemble(
     let learned = classifiers.scores(learned.view());
     spec.unmixer = Some(unmixing::train(learned.view(), training, scales.clone()));
 
-    let scorer = Linear::quantise(
-        classifiers.weights.view(),
-        classifiers.biases.view(),
-        mean.view(),
-    );
     let mut model = Model {
         card: String::new(),
         layout,
-        scorer,
+        scorer: classifiers.quantised(&mean),
         spec,
     };
     let jaw = aus[position(26)];

@@ -5,7 +5,7 @@ use facstream_core::jpml::{Model, OutputSpec};
 use itertools::Itertools;
 
 use super::evidence::Evidence;
-use super::trials::{Outcome, RATES, Trials};
+use super::trials::{RATES, Trials};
 use super::weights::WEAKLY_TAUGHT;
 use crate::face_pool::FacePool;
 use crate::fairface::groups;
@@ -19,12 +19,7 @@ pub fn write(model: &Model, val: &FacePool) -> String {
     let (evidence, groups) = (Evidence::gather(model, val.photos), groups(val.photos));
     let by_au = model.spec.aus().map(|(index, au)| {
         let (sheets, [yes, no]) = evidence.against_sheets(au);
-        let patches = model
-            .scorer
-            .group_lengths(index, model.layout.groups())
-            .iter()
-            .filter(|&&length| length > 0.0)
-            .count();
+        let patches = model.groups_used(index);
         let name = au.name().unwrap_or_default();
         format!(
             "| {au} {name} | {} | {patches} | {} | {yes}, {no} | {} |",
@@ -36,10 +31,8 @@ pub fn write(model: &Model, val: &FacePool) -> String {
     let by_group = groups.iter().map(|(group, members)| {
         let aucs = WELL_TAUGHT.map(|au| evidence.against_teacher(Au(au), members));
         let mean = |stage: usize| {
-            aucs.iter()
-                .map(|auc| auc[stage])
-                .sum::<Option<f64>>()
-                .map(|sum| sum / aucs.len() as f64)
+            let sum: Option<f64> = aucs.iter().map(|auc| auc[stage]).sum();
+            Some(sum? / aucs.len() as f64)
         };
         format!(
             "| {group} | {} | {:.1}% | {} |",
@@ -67,38 +60,27 @@ pub fn write(model: &Model, val: &FacePool) -> String {
         .collect_vec();
     cases.push((format!("{}, without unmixing", RATES[1]), &linear, 1));
     let by_rate = cases.into_iter().map(|(rate, spec, index)| {
-        let Outcome {
-            f1_event,
-            onset_error,
-            found,
-            wrong,
-            ..
-        } = trials.outcome(spec, index);
+        let outcome = trials.outcome(spec, index);
         format!(
-            "| {rate} | {f1_event:.3} | {:.0} ms | {:.0}% | {:.1}% |",
-            1000.0 * onset_error,
-            100.0 * found,
-            100.0 * wrong
+            "| {rate} | {:.3} | {:.0} ms | {:.0}% | {:.1}% |",
+            outcome.f1_event,
+            1000.0 * outcome.onset_error,
+            100.0 * outcome.found,
+            100.0 * outcome.wrong
         )
     });
+    let parted = pair(evidence.against_teacher(Au(25), &smiles));
+    let together = pair(evidence.correlation([Au(6), Au(12)], &smiles).map(Some));
+    let false_events = trials.outcome(&model.spec, 1).false_events;
     let fillings = [
         ("{by AU}", by_au.collect_vec().join("\n")),
         ("{by group}", by_group.collect_vec().join("\n")),
         ("{by expression}", by_expression.join("\n")),
         ("{by rate}", by_rate.collect_vec().join("\n")),
         ("{smiles}", smiles.len().to_string()),
-        (
-            "{AU25 among smiles}",
-            pair(evidence.against_teacher(Au(25), &smiles)),
-        ),
-        (
-            "{AU6 with AU12}",
-            pair(evidence.correlation([Au(6), Au(12)], &smiles).map(Some)),
-        ),
-        (
-            "{false events}",
-            format!("{:.2}", trials.outcome(&model.spec, 1).false_events),
-        ),
+        ("{AU25 among smiles}", parted),
+        ("{AU6 with AU12}", together),
+        ("{false events}", format!("{false_events:.2}")),
     ];
     fillings.iter().fold(
         include_str!("card.md").to_owned(),
@@ -107,12 +89,10 @@ pub fn write(model: &Model, val: &FacePool) -> String {
 }
 
 fn pair(figures: [Option<f64>; 2]) -> String {
-    figures
-        .into_iter()
-        .collect::<Option<Vec<f64>>>()
-        .map_or("-".to_owned(), |figures| {
-            format!("{:.3} / {:.3}", figures[0], figures[1])
-        })
+    match figures {
+        [Some(before), Some(after)] => format!("{before:.3} / {after:.3}"),
+        _ => "-".to_owned(),
+    }
 }
 
 fn sources(au: Au) -> &'static str {

@@ -1,5 +1,6 @@
 //! What the model does on the real faces of FairFace `val`, before the networks and after them.
 
+use facstream::dlib::face_models;
 use facstream_core::face::select::Selection;
 use facstream_core::facs::{Au, Expression};
 use facstream_core::jpml::Model;
@@ -23,22 +24,11 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn gather(model: &'a Model, photos: &'a [Photo]) -> Self {
         let score = |refiner: &mut Refiner, photo: &Photo| {
-            let raw = measure_still(
-                facstream::dlib::face_models(),
-                model,
-                &picture(&photo.portrait.image),
-                &Selection {
-                    largest: true,
-                    ..Selection::default()
-                },
-            )
-            .pop()?
-            .scores
-            .ok()?;
-            let (refined, expression) = (
-                refiner.refine(&raw).scores,
-                refiner.read_still(&raw).expression?.0,
-            );
+            let (models, picture) = (face_models(), picture(&photo.portrait.image));
+            let face = measure_still(models, model, &picture, &Selection::only_largest()).pop()?;
+            let raw = face.scores.ok()?;
+            let refined = refiner.refine(&raw).scores;
+            let expression = refiner.read_still(&raw).expression?.0;
             Some(([raw, refined], expression))
         };
         let (scores, expressions) = photos
@@ -65,35 +55,25 @@ impl<'a> Evidence<'a> {
 
     /// The share of these photos that have a usable face.
     pub fn coverage(&self, members: &[usize]) -> f64 {
-        members
-            .iter()
-            .filter(|&&member| self.scores[member].is_some())
-            .count() as f64
-            / members.len() as f64
+        let usable = members.iter().flat_map(|&member| &self.scores[member]);
+        usable.count() as f64 / members.len() as f64
     }
 
     /// The AUC against the teacher on these photos, before and after the networks.
     pub fn against_teacher(&self, au: Au, members: &[usize]) -> [Option<f64>; 2] {
         self.aucs(au, members, |photo| {
-            Some(teacher::levels(photo)[au.0])
-                .filter(|level| !level.is_nan())
-                .map(|level| level >= 1.0)
+            let level = teacher::levels(photo)[au.0];
+            (!level.is_nan()).then_some(level >= 1.0)
         })
     }
 
     /// The same against the contact sheets, and how many of the checked faces showed the AU and did not.
     pub fn against_sheets(&self, au: Au) -> ([Option<f64>; 2], [usize; 2]) {
         let answer = |photo: &Photo| photo.seen.shows(au);
-        let counts = [true, false].map(|shown| {
-            self.photos
-                .iter()
-                .filter(|photo| answer(photo) == Some(shown))
-                .count()
-        });
-        (
-            self.aucs(au, &(0..self.photos.len()).collect::<Vec<_>>(), answer),
-            counts,
-        )
+        let answers = self.photos.iter().filter_map(answer);
+        let counts = [true, false].map(|shown| answers.clone().filter(|&one| one == shown).count());
+        let all = Vec::from_iter(0..self.photos.len());
+        (self.aucs(au, &all, answer), counts)
     }
 
     /// The correlation of two AUs' scores on these photos, before and after the networks.

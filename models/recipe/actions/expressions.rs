@@ -9,7 +9,7 @@ use facstream_train::bayes::{LabelRow, LabelTable, Softening, learn_networks};
 use itertools::Itertools;
 use ndarray::ArrayView2;
 
-use super::examples::Source;
+use super::examples::{Example, Source};
 use super::labels::Set;
 use crate::fairface::Photo;
 
@@ -26,27 +26,19 @@ const PHOTOS_PER_EXPRESSION: usize = 120;
 
 /// A weight per example, so that each expression counts by its share however few faces show it.
 fn balance(set: &Set, puppets_part: f32) -> Vec<f32> {
-    let rows = set
-        .examples
-        .iter()
-        .map(|example| {
-            let expression = set.expression(example)?;
-            Some(match example.source {
-                Source::Puppet { .. } => (expression as usize, 1, 1.0),
-                Source::Photo(photo) => {
-                    let seen = &set.photos[photo].seen;
-                    let weight = if seen.expression.is_none() {
-                        TAUGHT
-                    } else if seen.is_clear {
-                        CLEAR
-                    } else {
-                        1.0
-                    };
-                    (expression as usize, 0, weight)
-                }
-            })
-        })
-        .collect_vec();
+    let row = |example: &Example| {
+        let expression = set.expression(example)? as usize;
+        let Source::Photo(photo) = example.source else {
+            return Some((expression, 1, 1.0));
+        };
+        let weight = match &set.photos[photo].seen {
+            seen if seen.expression.is_none() => TAUGHT,
+            seen if seen.is_clear => CLEAR,
+            _ => 1.0,
+        };
+        Some((expression, 0, weight))
+    };
+    let rows = set.examples.iter().map(row).collect_vec();
     let mut totals = [[0.0; 2]; 8];
     rows.iter()
         .flatten()
@@ -103,13 +95,7 @@ pub fn networks(ck: &LabelTable, photos: &[Photo]) -> Result<ExpressionNetworks>
         neutral_share: 0.125,
         equal_expressions: true,
     };
-    learn_networks(
-        &LabelTable {
-            aus: aus.clone(),
-            rows,
-        },
-        &softening,
-    )
+    learn_networks(&LabelTable { aus, rows }, &softening)
 }
 
 /// Sets each expression's prior so that, on the real faces of `set`, its probability averages its
@@ -135,10 +121,9 @@ pub fn weigh(spec: &mut OutputSpec, scores: ArrayView2<f32>, set: &Set) -> f32 {
                     }
                 });
                 let chances = refiner.refine(&gained.collect_vec()).expressions;
-                means
-                    .iter_mut()
-                    .zip(chances)
-                    .for_each(|(mean, rng)| *mean += weight * rng);
+                for (mean, chance) in means.iter_mut().zip(chances) {
+                    *mean += weight * chance;
+                }
                 loss -= weight * (chances[*shown as usize] + 1e-3).ln();
             }
             let excess = |expression: Expression| {

@@ -29,7 +29,6 @@ pub enum LabelSource {
 }
 
 /// The indices of two examples of one puppet under one camera, and what it does in the second.
-#[derive(Clone, Copy)]
 pub struct Change {
     pub rest: usize,
     pub act: usize,
@@ -51,12 +50,7 @@ impl Set<'_> {
 
     /// Per example: an AU's level, a difference in levels, or 1 and 0 for an expression. NaN is unknown.
     pub fn labels(&self, target: Target) -> Vec<(f32, LabelSource)> {
-        let side = |au: Au| {
-            SIDED
-                .iter()
-                .position(|&sided| sided == au.0)
-                .expect("it is sided")
-        };
+        let side = |Au(au)| SIDED.iter().position(|&sided| sided == au);
         let label = |example: &Example| {
             let shows = |wanted| {
                 self.expression(example)
@@ -67,9 +61,7 @@ impl Set<'_> {
                     let photo = &self.photos[photo];
                     match target {
                         Target::Au(au) => level(photo, au),
-                        Target::Asymmetry(au) => {
-                            (teacher::asymmetries(photo)[side(au)], LabelSource::Teacher)
-                        }
+                        Target::Asymmetry(_) => (teacher::asymmetry(photo), LabelSource::Teacher),
                         Target::Expression(wanted) => (shows(wanted), LabelSource::Teacher),
                     }
                 }
@@ -88,7 +80,7 @@ impl Set<'_> {
                             f32::NAN
                         }
                         Target::Au(au) => levels[au.0],
-                        Target::Asymmetry(au) => asymmetries[side(au)],
+                        Target::Asymmetry(au) => asymmetries[side(au).expect("it is sided")],
                         Target::Expression(wanted) => shows(wanted),
                     };
                     (value, LabelSource::Puppeteer)
@@ -122,15 +114,11 @@ impl Set<'_> {
 
     /// Every act of a puppet whose rest is among the examples.
     pub fn changes(&self) -> Vec<Change> {
-        let acts = self
-            .examples
-            .iter()
-            .enumerate()
-            .filter_map(|(index, example)| match example.source {
-                Source::Puppet { puppet, levels, .. } => Some((puppet, index, levels)),
-                Source::Photo(_) => None,
-            });
-        let acts = acts.collect::<Vec<_>>();
+        let act = |(index, example): (usize, &Example)| match example.source {
+            Source::Puppet { puppet, levels, .. } => Some((puppet, index, levels)),
+            Source::Photo(_) => None,
+        };
+        let acts: Vec<_> = self.examples.iter().enumerate().filter_map(act).collect();
         let puppets = acts
             .chunk_by(|one, next| one.0 == next.0)
             .filter(|acts| acts[0].2.0.iter().all(|&level| level < 0.01));

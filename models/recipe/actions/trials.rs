@@ -1,7 +1,7 @@
 //! Scores events on scripted videos.
 
 use facstream_core::engine::Interpreter;
-use facstream_core::facs::{Au, Label};
+use facstream_core::facs::Au;
 use facstream_core::jpml::{Model, OutputSpec};
 use facstream_core::temporal::baseline::Baseline;
 use facstream_core::temporal::{AnyEvent, Change, Interpreted, Topic};
@@ -56,25 +56,12 @@ impl Trials {
             iproduct!(model.spec.aus().map(|(_, au)| au).collect_vec(), 0..TAKES).collect_vec();
         let acts = played.into_par_iter().map(|(au, take)| {
             let rng = &mut SeededRng::new(&format!("script {au}"), take);
-            (
-                au,
-                scripted::film(
-                    model,
-                    pool,
-                    Script::Act(Act::single(au.0, rng.between(2.5, 5.0))),
-                    RATES,
-                    rng,
-                ),
-            )
+            let script = Script::Act(Act::single(au.0, rng.between(2.5, 5.0)));
+            (au, scripted::film(model, pool, script, RATES, rng))
         });
         let rests = (0..RESTS).into_par_iter().flat_map_iter(|take| {
-            scripted::film(
-                model,
-                pool,
-                Script::Rest,
-                [30],
-                &mut SeededRng::new("rest", take),
-            )
+            let rng = &mut SeededRng::new("rest", take);
+            scripted::film(model, pool, Script::Rest, [30], rng)
         });
         Self {
             acts: acts.collect(),
@@ -110,13 +97,10 @@ impl Trials {
                 let frames = (records.iter().zip(truth))
                     .map(|(record, levels)| (flagged(record.time), levels[au.0] >= 1.0))
                     .collect_vec();
-                tally
-                    .overlaps
-                    .add_times(&EventOverlaps::of_frames(&frames), 1.0);
-                match [
-                    frames.iter().position(|frame| frame.0),
-                    frames.iter().position(|frame| frame.1),
-                ] {
+                let overlaps = EventOverlaps::of_frames(&frames);
+                tally.overlaps.add_times(&overlaps, 1.0);
+                let first_flagged = frames.iter().position(|frame| frame.0);
+                match [first_flagged, frames.iter().position(|frame| frame.1)] {
                     [Some(ours), Some(truth)] if au == *played => tally
                         .onset_errors
                         .push(ours.abs_diff(truth) as f64 / f64::from(RATES[rate])),
@@ -139,10 +123,8 @@ impl Trials {
             let (video, position) = (&videos[rate], position(played.0));
             let frames = interpret(spec, video).0.into_iter().zip(&video.truth);
             let pairs = frames.filter_map(|(frame, levels)| {
-                Some((
-                    frame.readings.first()?.as_ref()?.aus[position].intensity,
-                    levels.0[position],
-                ))
+                let reading = frame.readings.first()?.as_ref()?;
+                Some((reading.aus[position].intensity, levels.0[position]))
             });
             let (ours, truth): (Vec<f32>, Vec<f32>) = pairs.unzip();
             (ours.len() > 1)
@@ -159,13 +141,12 @@ impl Trials {
 
     /// The outcome of one tally for each AU and the expressions, which may be of different meanings.
     pub fn sum<'a>(&self, tallies: impl Iterator<Item = &'a Tally> + Clone) -> Outcome {
-        let overlaps =
-            (tallies.clone()).fold(EventOverlaps::default(), |sum, tally| sum + &tally.overlaps);
-        let errors = (tallies
-            .clone()
-            .flat_map(|tally| tally.onset_errors.iter().copied()))
-        .sorted_by(f64::total_cmp)
-        .collect_vec();
+        let (mut overlaps, mut errors) = (EventOverlaps::default(), Vec::new());
+        for tally in tallies.clone() {
+            overlaps.add_times(&tally.overlaps, 1.0);
+            errors.extend_from_slice(&tally.onset_errors);
+        }
+        errors.sort_by(f64::total_cmp);
         let wrong = tallies.clone().flat_map(|tally| &tally.wrong_in).unique();
         Outcome {
             f1_event: overlaps.f1().unwrap_or(0.0),
@@ -192,12 +173,6 @@ fn interpret(spec: &OutputSpec, video: &Video) -> (Vec<Interpreted>, Vec<AnyEven
     let finished = interpreter
         .expect("the defaults fit any model")
         .run(video.records.iter().cloned());
-    (
-        finished.frames,
-        finished
-            .changes
-            .into_iter()
-            .filter_map(Change::ended)
-            .collect(),
-    )
+    let events = finished.changes.into_iter().filter_map(Change::ended);
+    (finished.frames, events.collect())
 }

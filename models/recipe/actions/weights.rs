@@ -10,7 +10,7 @@ use facstream_core::shape::{Shape, inner_landmarks};
 use facstream_train::solver;
 use facstream_train::solver::{Classifiers, Coupling, Design, FitOptions, Output};
 use glam::Vec2;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use ndarray::{Array1, Array2, Axis};
 
 use super::expressions;
@@ -105,10 +105,8 @@ pub struct Trained {
 
 pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
     let (layout, changes) = (layout(reference), training.changes());
-    let mut outputs = measured()
-        .into_iter()
-        .map(|target| output(target, training, &changes))
-        .collect_vec();
+    let output = |target| output(target, training, &changes);
+    let mut outputs = measured().into_iter().map(output).collect_vec();
     let mut features = with_transplants(training.features(&layout), &changes);
     let design = Design::new(features.view())?;
     features.slice_axis_inplace(Axis(0), (..training.examples.len()).into());
@@ -120,10 +118,9 @@ pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
     let strongest = solver::strongest_alphas(&design, &outputs, &settings)?;
     // The easiest scores would otherwise be the most heavily penalised.
     let usual = strongest.iter().sum::<f64>() / strongest.len() as f64;
-    outputs
-        .iter_mut()
-        .zip(strongest)
-        .for_each(|(output, strongest)| output.alpha = SPARSITY * strongest.min(usual));
+    for (output, strongest) in outputs.iter_mut().zip(strongest) {
+        output.alpha = SPARSITY * strongest.min(usual);
+    }
     let fit = solver::fit(&design, &outputs, &settings, None, |_| ())?;
     tracing::info!(
         "JPML took {} passes over {} examples",
@@ -142,20 +139,13 @@ pub fn train(reference: &Shape, training: &Set) -> Result<Trained> {
 /// The features, and below them each change moved onto the mean resting puppet. With identity taken
 /// out, those rows teach a score to ignore its neighbours' movements, which is what counts in a video.
 fn with_transplants(mut features: Array2<u8>, changes: &[Change]) -> Array2<u8> {
-    let rests = changes
-        .iter()
-        .map(|change| change.rest)
-        .dedup()
-        .collect_vec();
+    let rests: Vec<_> = changes.iter().map(|change| change.rest).dedup().collect();
     let average = mean(features.select(Axis(0), &rests).view());
     let transplants = rows(changes, |change| {
-        itertools::izip!(
-            features.row(change.act),
-            features.row(change.rest),
-            &average
-        )
-        .map(|(&act, &rest, average)| (average + f32::from(act) - f32::from(rest)).round() as u8)
-        .collect()
+        let (act, rest) = (features.row(change.act), features.row(change.rest));
+        izip!(act, rest, &average)
+            .map(|(&act, &rest, mean)| (mean + f32::from(act) - f32::from(rest)).round() as u8)
+            .collect()
     });
     features
         .append(Axis(0), transplants.view())
@@ -165,12 +155,8 @@ fn with_transplants(mut features: Array2<u8>, changes: &[Change]) -> Array2<u8> 
 
 /// The paper's relations among our AUs. They pull scores together, so they get little weight.
 fn coupling() -> Coupling {
-    let pairs = |pairs: &[(u8, u8)]| {
-        pairs
-            .iter()
-            .map(|&(one, other)| (position(one), position(other)))
-            .collect()
-    };
+    let outputs = |&(one, other): &(u8, u8)| (position(one), position(other));
+    let pairs = |pairs: &[(u8, u8)]| pairs.iter().map(outputs).collect();
     Coupling {
         correlated: pairs(&[(1, 2), (6, 7), (6, 12)]),
         competing: pairs(&[
@@ -202,18 +188,11 @@ fn output(target: Target, set: &Set, changes: &[Change]) -> Output {
         }
         _ => 1.0,
     };
+    let by_source = || labels.iter().map(weight).collect();
     let (weights, transplant_weight, ridge) = match target {
         Target::Expression(_) => (expressions::training_weights(set), 0.0, FIRM_RIDGE),
-        Target::Au(Au(12)) => (
-            labels.iter().map(weight).collect(),
-            PUPPET_SMILE_WEIGHT,
-            FIRM_RIDGE,
-        ),
-        _ => (
-            labels.iter().map(weight).collect(),
-            TRANSPLANT_WEIGHT,
-            RIDGE,
-        ),
+        Target::Au(Au(12)) => (by_source(), PUPPET_SMILE_WEIGHT, FIRM_RIDGE),
+        _ => (by_source(), TRANSPLANT_WEIGHT, RIDGE),
     };
     let row = |(label, weight): (f32, f32)| match target {
         _ if label.is_nan() => (0.0, 0.0),
@@ -224,17 +203,9 @@ fn output(target: Target, set: &Set, changes: &[Change]) -> Output {
     let transplants = changes
         .iter()
         .map(|change| (labels[change.act].0, transplant_weight));
-    let weights = weights
-        .into_iter()
-        .zip(set.race_weights())
-        .map(|(weight, race)| weight * race);
-    let (targets, weights) = labels
-        .iter()
-        .map(|label| label.0)
-        .zip(weights)
-        .chain(transplants)
-        .map(row)
-        .unzip();
+    let examples = izip!(&labels, weights, set.race_weights())
+        .map(|(label, weight, race)| (label.0, weight * race));
+    let (targets, weights) = examples.chain(transplants).map(row).unzip();
     Output {
         targets,
         weights,

@@ -14,6 +14,10 @@ struct Limb {
     radius: f32,
 }
 
+fn limb(from: Vec2, to: Vec2, radius: f32) -> Limb {
+    Limb { from, to, radius }
+}
+
 /// Covers part of the face, and returns the share of its inner landmarks that are hidden.
 pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, rng: &mut SeededRng) -> f32 {
     let unit = shape.eye_distance();
@@ -29,11 +33,8 @@ pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, rng: &mut Se
     let limbs = if is_hand {
         hand(centre, direction, unit * rng.between(0.9, 1.35), rng)
     } else {
-        vec![Limb {
-            from: centre,
-            to: centre - direction * unit * rng.between(0.3, 3.0),
-            radius: unit * rng.between(0.3, 1.0),
-        }]
+        let end = centre - direction * unit * rng.between(0.3, 3.0);
+        vec![limb(centre, end, unit * rng.between(0.3, 1.0))]
     };
     let cheek = shape[29].midpoint(shape[*rng.pick(&[3, 13])]);
     let skin = canvas
@@ -46,11 +47,9 @@ pub fn cover(canvas: &mut Canvas, shape: &Shape, clutter: &Clutter, rng: &mut Se
     } else {
         rng.between(0.1, 1.0)
     };
-    let (light, roundness, softness) = (
-        rng.offset(0.15),
-        rng.between(0.1, 0.75),
-        rng.scale(0.012, 0.07) * unit,
-    );
+    let light = rng.offset(0.15);
+    let roundness = rng.between(0.1, 0.75);
+    let softness = rng.scale(0.012, 0.07) * unit;
     let (shadow, shadow_width) = (rng.between(0.0, 0.65), rng.between(0.05, 0.25) * unit);
     canvas::paint(canvas, |at, value| {
         if at.distance_squared(shape[30]) > (2.0 * unit).powi(2) {
@@ -84,42 +83,19 @@ fn nearest_limb(limbs: &[Limb], at: Vec2) -> (f32, Vec2) {
 fn hand(knuckles: Vec2, direction: Vec2, size: f32, rng: &mut SeededRng) -> Vec<Limb> {
     let across = direction.perp() * size * *rng.pick(&[-1.0, 1.0]);
     let along = direction * size;
-    let mut limbs = vec![
-        Limb {
-            from: knuckles - 0.4 * along,
-            to: knuckles - 0.9 * along,
-            radius: 0.58 * size,
-        },
-        Limb {
-            from: knuckles - along,
-            to: knuckles - 4.0 * along,
-            radius: 0.42 * size,
-        },
-        Limb {
-            from: knuckles - 0.9 * along + 0.4 * across,
-            to: knuckles - 0.2 * along + rng.between(0.6, 1.2) * across,
-            radius: 0.16 * size,
-        },
-    ];
-    let (spread, curl, bend) = (
-        rng.between(0.0, 1.0).powi(2) * 0.25,
-        rng.between(0.3, 1.1),
-        rng.normal(0.25),
-    );
+    let palm = limb(knuckles - 0.4 * along, knuckles - 0.9 * along, 0.58 * size);
+    let arm = limb(knuckles - along, knuckles - 4.0 * along, 0.42 * size);
+    let thumb_tip = knuckles - 0.2 * along + rng.between(0.6, 1.2) * across;
+    let thumb = limb(palm.to + 0.4 * across, thumb_tip, 0.16 * size);
+    let mut limbs = vec![palm, arm, thumb];
+    let spread = rng.between(0.0, 1.0).powi(2) * 0.25;
+    let (curl, bend) = (rng.between(0.3, 1.1), rng.normal(0.25));
     for (place, length) in [(-1.5, 0.95), (-0.5, 1.2), (0.5, 1.3), (1.5, 1.15)] {
         let root = knuckles + 0.28 * place * across - 0.1 * along;
         let bone = (along + spread * place * across) * length * curl / 2.0;
         let tip = root + bone + bone.rotate(Vec2::from_angle(bend + rng.normal(0.08)));
-        limbs.push(Limb {
-            from: root,
-            to: root + bone,
-            radius: 0.15 * size,
-        });
-        limbs.push(Limb {
-            from: root + bone,
-            to: tip,
-            radius: 0.135 * size,
-        });
+        limbs.push(limb(root, root + bone, 0.15 * size));
+        limbs.push(limb(root + bone, tip, 0.135 * size));
     }
     limbs
 }

@@ -2,7 +2,7 @@
 
 use facstream_core::face::pose::Pose;
 use facstream_core::shape::Shape;
-use glam::{Affine2, Vec2};
+use glam::{Affine2, UVec2, Vec2};
 use image::GrayImage;
 use image::codecs::jpeg::JpegEncoder;
 use rand::Rng;
@@ -66,14 +66,8 @@ impl Augmenter {
             0.0
         };
         relight(&mut canvas, rng);
-        (
-            Portrait {
-                image: record(canvas, unit / 40.0, rng),
-                shape,
-                pose,
-            },
-            hidden,
-        )
+        let image = record(canvas, unit / 40.0, rng);
+        (Portrait { image, shape, pose }, hidden)
     }
 
     /// FairFace's tight crops put the photo's edge at a fixed place, which a regressor would learn.
@@ -89,10 +83,7 @@ impl Augmenter {
             return;
         }
         let background = self.clutter.cut(canvas.nrows(), 1.0, rng);
-        let half = Vec2::new(
-            portrait.image.width() as f32,
-            portrait.image.height() as f32,
-        ) / 2.0;
+        let half = UVec2::from(portrait.image.dimensions()).as_vec2() / 2.0;
         let face = portrait.shape.bounds();
         let centre = face.centre() + Vec2::new(rng.normal(0.03), -0.1) * face.size();
         let radii = face.size() * Vec2::new(rng.between(0.62, 0.95), rng.between(0.68, 1.0));
@@ -112,11 +103,9 @@ impl Augmenter {
 fn relight(canvas: &mut Canvas, rng: &mut SeededRng) {
     let side = canvas.nrows() as f32;
     let slope = rng.offset(0.35 / side);
-    let (normal, edge, softness) = (
-        rng.direction() / side,
-        rng.normal(0.12),
-        rng.scale(0.02, 0.2),
-    );
+    let normal = rng.direction() / side;
+    let edge = rng.normal(0.12);
+    let softness = rng.scale(0.02, 0.2);
     let shadow = if rng.happens(0.25) {
         rng.between(0.1, 0.6)
     } else {
@@ -139,10 +128,8 @@ pub fn record(mut canvas: Canvas, scale: f32, rng: &mut SeededRng) -> GrayImage 
             canvas.zip_mut_with(&soft, |value, soft| *value += gain * (*value - soft));
         }
         4..6 => {
-            canvas = canvas::blurred(
-                &canvas,
-                Vec2::new(rng.scale(0.4, 1.6), rng.scale(0.4, 1.3)) * scale,
-            )
+            let sigma = Vec2::new(rng.scale(0.4, 1.6), rng.scale(0.4, 1.3)) * scale;
+            canvas = canvas::blurred(&canvas, sigma);
         }
         _ => {}
     }
@@ -177,12 +164,6 @@ pub fn record(mut canvas: Canvas, scale: f32, rng: &mut SeededRng) -> GrayImage 
 
 /// Noise of unit deviation. The sum of four bytes is near enough to Gaussian, and far cheaper.
 pub fn grain(rng: &mut SeededRng) -> f32 {
-    (rng.0
-        .next_u32()
-        .to_le_bytes()
-        .map(u32::from)
-        .iter()
-        .sum::<u32>() as f32
-        - 510.0)
-        / 148.0
+    let bytes = rng.0.next_u32().to_le_bytes().map(u32::from);
+    (bytes.iter().sum::<u32>() as f32 - 510.0) / 148.0
 }

@@ -50,23 +50,17 @@ impl<'a> Puppet<'a> {
         let shape = &photo.portrait.shape;
         let grey = |at| grey(&photo.portrait.image, at);
         let cheeks = [(31, 41), (35, 46), (29, 29), (48, 40), (54, 47)];
-        let skin = cheeks
-            .iter()
-            .map(|&(one, other)| grey(shape[one].midpoint(shape[other])))
-            .sum::<f32>()
-            / cheeks.len() as f32;
+        let greys = cheeks.map(|(one, other)| grey(shape[one].midpoint(shape[other])));
+        let skin = greys.iter().sum::<f32>() / greys.len() as f32;
         let opening = |place: &dyn Fn(usize) -> Vec2| {
             [(37, 41), (38, 40), (43, 47), (44, 46)]
                 .iter()
                 .map(|&(upper, lower)| place(lower).y - place(upper).y)
                 .sum::<f32>()
         };
-        let lid_scale = opening(&|landmark| shape[landmark])
-            / opening(&|landmark| {
-                to_photo
-                    .transform_point3(rig.neutral[rig.landmarks[landmark]])
-                    .truncate()
-            });
+        let on_rig =
+            |landmark: usize| to_photo.transform_point3(rig.neutral[rig.landmarks[landmark]]);
+        let lid_scale = opening(&|at| shape[at]) / opening(&|at| on_rig(at).truncate());
         let whiteness = rng.between(0.85, 1.25);
         let eyes = [(36, photo.irises[0]), (42, photo.irises[1])].map(|(corner, iris)| {
             let iris_radius = 0.095 * shape.eye_distance();
@@ -110,24 +104,17 @@ impl<'a> Puppet<'a> {
             point + free * (rotation - Mat3::IDENTITY) * (point - pivot)
         };
         let place = |point: Vec3, vertex: usize| {
-            turned(
-                point + self.to_photo.transform_vector3(movement.offsets[vertex]),
-                rig.neutral[vertex],
-            )
+            let offset = self.to_photo.transform_vector3(movement.offsets[vertex]);
+            turned(point + offset, rig.neutral[vertex])
         };
-        let moved: Vec<Vec3> = self
-            .rest
-            .iter()
-            .enumerate()
-            .map(|(vertex, &point)| place(point, vertex))
+        let moved: Vec<Vec3> = (0..self.rest.len())
+            .map(|vertex| place(self.rest[vertex], vertex))
             .collect();
 
-        let size = (
-            source.image.height() as usize + CHIN_ROOM,
-            source.image.width() as usize,
-        );
+        let (width, height) = source.image.dimensions();
+        let size = (height as usize + CHIN_ROOM, width as usize);
         let mut canvas = Canvas::from_shape_fn(size, |(y, x)| {
-            source.image[(x as u32, (y as u32).min(source.image.height() - 1))].0[0].into()
+            source.image[(x as u32, (y as u32).min(height - 1))].0[0].into()
         });
         self.paint_openings(&mut canvas, act, &movement, &moved, |point| {
             turned(point, Vec3::Z * 9.0) - point
@@ -138,14 +125,9 @@ impl<'a> Puppet<'a> {
         let shape = Shape(std::array::from_fn(|landmark| {
             place(points[landmark], rig.landmarks[landmark]).truncate()
         }));
-        (
-            Portrait {
-                image: canvas::to_image(&canvas),
-                shape,
-                pose: Pose::of(rotation * source.pose.rotation()),
-            },
-            movement.shown,
-        )
+        let image = canvas::to_image(&canvas);
+        let pose = Pose::of(rotation * source.pose.rotation());
+        (Portrait { image, shape, pose }, movement.shown)
     }
 
     /// Paints a box around each; the skin then covers all but the holes. `shift` is the head's turn at a point.
@@ -168,41 +150,24 @@ impl<'a> Puppet<'a> {
         for (eye, corner) in self.eyes.iter().zip([36, 42]) {
             let shift = shift(resting(corner + 1).midpoint(resting(corner + 4))).truncate();
             canvas::paint_near(canvas, around(corner..corner + 6), margin, |at, value| {
-                *value = eye.shade(
-                    at - shift,
-                    grey(&self.photo.portrait.image, at - shift),
-                    act.levels[5],
-                );
+                let seen = grey(&self.photo.portrait.image, at - shift);
+                *value = eye.shade(at - shift, seen, act.levels[5]);
             });
         }
-        let (seam, rig_seam) = (
-            resting(62),
-            self.rig.neutral[self.rig.landmarks[62]].truncate(),
-        );
+        let seam = resting(62);
+        let rig_seam = self.rig.neutral[self.rig.landmarks[62]].truncate();
         let origin = (seam + shift(seam)).truncate();
-        let axes = glam::Mat2::from_cols(
-            self.to_photo.matrix3.x_axis.truncate(),
-            self.to_photo.matrix3.y_axis.truncate(),
-        );
-        let to_rig = axes.inverse();
+        let to_rig = glam::Mat2::from_mat3a(self.to_photo.matrix3).inverse();
         canvas::paint_near(canvas, around(48..68), margin, |at, value| {
-            *value = self.skin
-                * self.mouth.shade(
-                    rig_seam + to_rig * (at - origin),
-                    movement.jaw,
-                    movement.lip_gap,
-                );
+            let on_rig = rig_seam + to_rig * (at - origin);
+            *value = self.skin * self.mouth.shade(on_rig, movement.jaw, movement.lip_gap);
         });
     }
 
     fn paint_skin(&self, canvas: &mut Canvas, act: &Act, movement: &Movement, moved: &[Vec3]) {
         let rig = self.rig;
-        let deformed: Vec<Vec3> = rig
-            .neutral
-            .iter()
-            .zip(&movement.offsets)
-            .map(|(rest, offset)| rest + offset)
-            .collect();
+        let offsets = rig.neutral.iter().zip(&movement.offsets);
+        let deformed: Vec<Vec3> = offsets.map(|(rest, offset)| rest + offset).collect();
         let relit: Vec<f32> = shading(rig, &deformed, self.light)
             .iter()
             .zip(&self.rest_shading)
@@ -216,13 +181,12 @@ impl<'a> Puppet<'a> {
                 let depth = blend(corners, weights).z;
                 if depth < depths[[y, x]] {
                     depths[[y, x]] = depth;
-                    canvas[[y, x]] = grey(
-                        &self.photo.portrait.image,
-                        blend(triangle.map(|vertex| self.rest[vertex]), weights).truncate(),
-                    ) * blend(triangle.map(|vertex| relit[vertex]), weights)
-                        * furrows(
-                            blend(triangle.map(|vertex| rig.neutral[vertex]), weights).truncate(),
-                        );
+                    let source = |points: &[Vec3]| {
+                        blend(triangle.map(|vertex| points[vertex]), weights).truncate()
+                    };
+                    canvas[[y, x]] = grey(&self.photo.portrait.image, source(&self.rest))
+                        * blend(triangle.map(|vertex| relit[vertex]), weights)
+                        * furrows(source(&rig.neutral));
                 }
             });
         }

@@ -8,9 +8,7 @@ use dlib_face_recognition::{
     FaceDetector, FaceDetectorTrait, ImageMatrix, LandmarkPredictor, LandmarkPredictorTrait,
     Rectangle,
 };
-use facstream_core::face::find_in_still;
 use facstream_core::face::model::FaceModel;
-use facstream_core::face::select::Selection;
 use facstream_core::shape::{Shape, inner_landmarks};
 use glam::Vec2;
 use image::GrayImage;
@@ -32,16 +30,11 @@ const NOISE: f32 = 6.0;
 
 pub fn print(data: &Path, work: &Path) -> Result<()> {
     let sitters = london::load(work, "neutral")?;
-    let (detector, predictor) = (
-        FaceDetector::new(),
-        LandmarkPredictor::open(PREDICTOR).map_err(Error::msg)?,
-    );
+    let detector = FaceDetector::new();
+    let predictor = LandmarkPredictor::open(PREDICTOR).map_err(Error::msg)?;
     let locate = |sitter: &Sitter| {
-        detector
-            .face_locations(&matrix(&grey(sitter)))
-            .first()
-            .copied()
-            .context("dlib finds no face")
+        let faces = detector.face_locations(&matrix(&grey(sitter)));
+        faces.first().copied().context("dlib finds no face")
     };
     let boxes: Vec<Rectangle> = sitters.iter().map(locate).collect::<Result<_>>()?;
     let dlib = |image: &GrayImage, face: usize, _: &Shape| {
@@ -55,29 +48,19 @@ pub fn print(data: &Path, work: &Path) -> Result<()> {
         aligner.fit(&picture(image), aligner.placement(last))
     };
 
-    let templates = templates(data)?;
+    let by_file = templates(data)?;
+    let templates: Vec<&[Vec2]> = sitters.iter().map(|one| &by_file[&one.file][..]).collect();
     println!(
         "| Landmarks | London: mean error | Worst face | Jitter under noise |\n|---|---|---|---|"
     );
-    for (name, fit) in [
-        (
-            "facstream",
-            &ours as &dyn Fn(&GrayImage, usize, &Shape) -> Shape,
-        ),
-        ("dlib", &dlib),
-    ] {
+    type Fitter<'a> = &'a dyn Fn(&GrayImage, usize, &Shape) -> Shape;
+    for (name, fit) in [("facstream", &ours as Fitter), ("dlib", &dlib)] {
         let shapes: Vec<Shape> = sitters
             .iter()
             .enumerate()
             .map(|(face, sitter)| fit(&grey(sitter), face, &sitter.shape))
             .collect();
-        let errors = template_errors(
-            &shapes,
-            &sitters
-                .iter()
-                .map(|sitter| &templates[&sitter.file][..])
-                .collect::<Vec<_>>(),
-        );
+        let errors = template_errors(&shapes, &templates);
         let jitters = (0..sitters.len())
             .step_by(NOISY_EVERY)
             .map(|face| jitter(&sitters[face], face, |image, last| fit(image, face, last)));
@@ -96,30 +79,16 @@ fn print_by_group(photos: &[Photo]) {
     let reference = FaceModel::shipped().aligner.reference();
     let errors: Vec<Option<f32>> = (photos.par_iter())
         .map(|photo| {
-            let face = find_in_still(
-                facstream::dlib::face_models(),
-                &picture(&photo.portrait.image),
-                &Selection {
-                    largest: true,
-                    ..Selection::default()
-                },
-            )
-            .pop()?;
-            Some(error(reference, &face.fit.shape, &photo.portrait.shape))
+            let shape = london::largest_face(&photo.portrait.image)?;
+            Some(error(reference, &shape, &photo.portrait.shape))
         })
         .collect();
     println!("\n| FairFace `val` | Photos | Found | Mean error |\n|---|---|---|---|");
     for (group, members) in fairface::groups(photos) {
-        let found: Vec<f32> = members
-            .iter()
-            .filter_map(|&member| errors[member])
-            .collect();
-        let share = 100.0 * found.len() as f32 / members.len() as f32;
-        println!(
-            "| {group} | {} | {share:.1}% | {:.4} |",
-            members.len(),
-            mean(found.into_iter())
-        );
+        let found = members.iter().filter_map(|&member| errors[member]);
+        let share = 100.0 * found.clone().count() as f32 / members.len() as f32;
+        let (photos, error) = (members.len(), mean(found));
+        println!("| {group} | {photos} | {share:.1}% | {error:.4} |");
     }
 }
 
@@ -144,11 +113,8 @@ fn template_errors(shapes: &[Shape], templates: &[&[Vec2]]) -> Vec<f32> {
             .min_by(|one, other| length(one).total_cmp(&length(other)))
             .unwrap_or_default();
         let median = Vec2::from([0, 1].map(|axis| {
-            offsets
-                .iter()
-                .map(|offset| offset[axis])
-                .sorted_by(f32::total_cmp)
-                .collect_vec()[offsets.len() / 2]
+            let values = offsets.iter().map(|offset| offset[axis]);
+            values.sorted_by(f32::total_cmp).collect_vec()[offsets.len() / 2]
         }));
         errors.iter_mut().zip(offsets).for_each(|(error, offset)| {
             *error += offset.distance(median) / inner_landmarks().count() as f32
@@ -159,11 +125,8 @@ fn template_errors(shapes: &[Shape], templates: &[&[Vec2]]) -> Vec<f32> {
 
 /// The mean step of the landmarks between noisy copies of a photo, in eye distances.
 fn jitter(sitter: &Sitter, index: usize, fit: impl Fn(&GrayImage, &Shape) -> Shape) -> f32 {
-    let (clean, rng, mut last) = (
-        grey(sitter),
-        &mut SeededRng::new("jitter", index),
-        sitter.shape.clone(),
-    );
+    let rng = &mut SeededRng::new("jitter", index);
+    let (clean, mut last) = (grey(sitter), sitter.shape.clone());
     let shapes = (0..NOISY_FRAMES).map(|_| {
         let mut noisy = clean.clone();
         noisy
@@ -172,11 +135,9 @@ fn jitter(sitter: &Sitter, index: usize, fit: impl Fn(&GrayImage, &Shape) -> Sha
         last = fit(&noisy, &last);
         last.clone()
     });
-    mean(
-        shapes
-            .tuple_windows()
-            .map(|(one, next)| error(FaceModel::shipped().aligner.reference(), &one, &next)),
-    )
+    let reference = FaceModel::shipped().aligner.reference();
+    let steps = shapes.tuple_windows();
+    mean(steps.map(|(one, next)| error(reference, &one, &next)))
 }
 
 fn templates(data: &Path) -> Result<BTreeMap<String, Vec<Vec2>>> {
@@ -193,11 +154,9 @@ fn grey(sitter: &Sitter) -> GrayImage {
 }
 
 fn matrix(image: &GrayImage) -> ImageMatrix {
-    ImageMatrix::from_image(&dlib_image::RgbImage::from_fn(
-        image.width(),
-        image.height(),
-        |x, y| dlib_image::Rgb([image[(x, y)].0[0]; 3]),
-    ))
+    let pixel = |x, y| dlib_image::Rgb([image[(x, y)].0[0]; 3]);
+    let (width, height) = image.dimensions();
+    ImageMatrix::from_image(&dlib_image::RgbImage::from_fn(width, height, pixel))
 }
 
 fn mean(values: impl Iterator<Item = f32>) -> f32 {

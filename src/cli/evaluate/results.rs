@@ -9,7 +9,7 @@ use facstream_train::folds::Split;
 use facstream_train::metrics_table::{Estimate, Line, MetricsTable};
 use facstream_train::recipe::Trained;
 use facstream_train::relations::Relations;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -85,7 +85,7 @@ impl Results {
             notes.push("there is a single subject, so there are no intervals".to_owned());
         }
         let image_only = evaluation
-            .has_networks()
+            .has_networks
             .then(|| evaluation.aus(Stage::Image, seed));
         Ok(Self {
             method: None,
@@ -122,24 +122,14 @@ impl Results {
             let headings = STAGES
                 .iter()
                 .flat_map(|(_, stage)| [format!("F1, {stage}"), format!("Accuracy, {stage}")]);
-            let mut rows = vec![
-                ["Expression".to_owned()]
-                    .into_iter()
-                    .chain(headings)
-                    .collect_vec(),
-            ];
+            let mut rows = vec![chain(cells(["Expression"]), headings).collect_vec()];
             for (expression, stages) in &self.expressions {
                 let figures =
                     STAGES.map(|(_, stage)| stages.get(stage).map(|line| line.estimate.figures));
                 let values = figures
                     .into_iter()
                     .flat_map(|of| [of.and_then(|of| of.f1), of.and_then(|of| of.accuracy)]);
-                rows.push(
-                    [expression.clone()]
-                        .into_iter()
-                        .chain(values.map(percent))
-                        .collect(),
-                );
+                rows.push(chain([expression.clone()], values.map(percent)).collect());
             }
             tables.push(table(&rows));
         }
@@ -158,37 +148,34 @@ fn with_interval(value: Option<f64>, interval: Option<[f64; 2]>) -> String {
 }
 
 /// The measures, without F1-Event where there are no events.
-fn target(board: &MetricsTable) -> impl Iterator<Item = Column> + Clone + use<> {
+fn measures(board: &MetricsTable) -> Vec<Column> {
     let has_events = board.mean.figures.f1_event.is_some();
     MEASURES
         .into_iter()
-        .filter(move |(name, _)| has_events || *name != "F1-Event")
+        .filter(|(name, _)| has_events || *name != "F1-Event")
+        .collect()
+}
+
+fn headings(first: &[&str], columns: &[Column]) -> Vec<String> {
+    cells(chain(first, columns.iter().map(|(name, _)| name)))
+}
+
+fn row(first: &[&str], columns: &[Column], estimate: &Estimate) -> Vec<String> {
+    chain(cells(first), columns.iter().map(|(_, cell)| cell(estimate))).collect()
 }
 
 /// A row for each label and one for the mean.
 pub fn board_table(board: &MetricsTable) -> String {
-    let columns = target(board).chain(BASELINES);
-    let row = |first: [String; 3], estimate| {
-        first
-            .into_iter()
-            .chain(columns.clone().map(|(_, cell)| cell(estimate)))
-            .collect()
-    };
-    let mut rows = vec![cells(
-        ["Label", "Positives", "Skew"]
-            .into_iter()
-            .chain(columns.clone().map(|(name, _)| name)),
-    )];
+    let columns = chain(measures(board), BASELINES).collect_vec();
+    let mut rows = vec![headings(&["Label", "Positives", "Skew"], &columns)];
     for (label, line) in &board.lines {
         let skew = line
             .skew
             .map_or("-".to_owned(), |skew| format!("{skew:.1}"));
-        rows.push(row(
-            [label.clone(), line.positives.to_string(), skew],
-            &line.estimate,
-        ));
+        let positives = line.positives.to_string();
+        rows.push(row(&[label, &positives, &skew], &columns, &line.estimate));
     }
-    rows.push(row(["Mean", "", ""].map(str::to_owned), &board.mean));
+    rows.push(row(&["Mean", "", ""], &columns, &board.mean));
     table(&rows)
 }
 
@@ -196,21 +183,11 @@ pub fn board_table(board: &MetricsTable) -> String {
 pub fn tables(all: &[Results]) -> String {
     let mut tables = all.iter().flat_map(Results::tables).collect_vec();
     if all.len() > 1 {
-        let columns = target(&all[0].aus);
-        let mut rows = vec![cells(
-            ["Method"]
-                .into_iter()
-                .chain(columns.clone().map(|(name, _)| name)),
-        )];
-        let row = |results: &Results| {
-            results
-                .method
-                .iter()
-                .cloned()
-                .chain(columns.clone().map(|(_, cell)| cell(&results.aus.mean)))
-                .collect()
-        };
-        rows.extend(all.iter().map(row));
+        let columns = measures(&all[0].aus);
+        let mut rows = vec![headings(&["Method"], &columns)];
+        for Results { method, aus, .. } in all {
+            rows.push(row(method.as_deref().as_slice(), &columns, &aus.mean));
+        }
         tables.extend(["## Means over AUs".to_owned(), table(&rows)]);
     }
     tables.push("Figures are percentages, with 95% intervals over subjects. \"Always\" is a detector that always says present.".to_owned());

@@ -10,7 +10,7 @@ const MAX_SETS: f64 = 5e6;
 const MAX_VISITS: f64 = 4e9;
 
 /// A parent set and the node's share of BIC with it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Candidate {
     pub parents: NodeSet,
     pub score: f64,

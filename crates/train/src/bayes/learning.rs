@@ -45,7 +45,6 @@ impl Default for Softening {
 }
 
 /// What the search found for one expression.
-#[derive(Clone, Debug)]
 pub struct Discovery {
     /// The AUs that were known often enough to take part.
     pub searched: Vec<Au>,
@@ -77,31 +76,23 @@ pub fn discover_watched(
             && (0.0..1.0).contains(&softening.neutral_share),
         "the softening is out of range: {softening:?}"
     );
+    let width = table.aus.len();
     ensure!(
-        table
-            .rows
-            .iter()
-            .all(|row| row.aus.len() == table.aus.len()),
+        table.rows.iter().all(|row| row.aus.len() == width),
         "a row of labels does not have one value for each AU"
     );
     let (aus, mut rows) = complete_rows(table)?;
     reweigh(&mut rows, softening);
     let varies = |&expression: &Expression| {
-        let count = rows
-            .iter()
-            .filter(|row| row.expression == expression)
-            .count();
-        expression != Expression::Neutral && (1..rows.len()).contains(&count)
+        let shown = rows.iter().filter(|row| row.expression == expression);
+        expression != Expression::Neutral && (1..rows.len()).contains(&shown.count())
     };
     let expressions: Vec<Expression> = Expression::ALL.into_iter().filter(varies).collect();
     let search = |expression| discover_one(expression, &aus, &rows, softening.pseudo_count);
     let (ended, all) = (AtomicUsize::new(0), expressions.len() as f64);
     let count = |_: &Discovery| watch((ended.fetch_add(1, Relaxed) + 1) as f64 / all);
-    Ok(expressions
-        .into_par_iter()
-        .map(search)
-        .inspect(count)
-        .collect())
+    let found = expressions.into_par_iter().map(search);
+    Ok(found.inspect(count).collect())
 }
 
 struct Row {
@@ -118,10 +109,7 @@ fn complete_rows(table: &LabelTable) -> Result<(Vec<Au>, Vec<Row>)> {
         .filter(|row| row.expression.is_some())
         .collect();
     let is_known = |&column: &usize| {
-        let known = labelled
-            .iter()
-            .filter(|row| row.aus[column].is_some())
-            .count();
+        let known = labelled.iter().filter_map(|row| row.aus[column]).count();
         known > 0 && known as f64 >= LEAST_KNOWN_SHARE * labelled.len() as f64
     };
     let columns: Vec<usize> = (0..table.aus.len()).filter(is_known).collect();
@@ -141,21 +129,16 @@ fn complete_rows(table: &LabelTable) -> Result<(Vec<Au>, Vec<Row>)> {
         })
     };
     let rows = labelled.iter().filter_map(complete).collect();
-    Ok((
-        columns.iter().map(|&column| table.aus[column]).collect(),
-        rows,
-    ))
+    let aus = columns.iter().map(|&column| table.aus[column]).collect();
+    Ok((aus, rows))
 }
 
 fn reweigh(rows: &mut Vec<Row>, softening: &Softening) {
     let mut counts = rows.iter().counts_by(|row| row.expression);
     let neutral = counts.remove(&Expression::Neutral).unwrap_or(0);
     let expressive = (rows.len() - neutral) as f64;
-    if softening.equal_expressions {
-        for row in rows
-            .iter_mut()
-            .filter(|row| row.expression != Expression::Neutral)
-        {
+    for row in rows.iter_mut() {
+        if softening.equal_expressions && row.expression != Expression::Neutral {
             row.weight = expressive / (counts.len() * counts[&row.expression]) as f64;
         }
     }
@@ -183,11 +166,10 @@ fn discover_one(expression: Expression, aus: &[Au], rows: &[Row], pseudo_count: 
         .sorted_by(|a, b| information(b).total_cmp(&information(a)));
     let kept: Vec<usize> = strongest.take(MAX_BLANKET).sorted().collect();
     let local = samples.project(&[&kept[..], &[target]].concat());
-    let parents = best_structure(&local, EXACT_NODES)
-        .parents
-        .into_iter()
-        .enumerate();
-    let nodes = parents.map(|(node, set)| estimate(&local, node, members(set), pseudo_count));
+    let parents = best_structure(&local, EXACT_NODES).parents;
+    let nodes = (0..)
+        .zip(parents)
+        .map(|(node, set)| estimate(&local, node, members(set), pseudo_count));
     let named = |nodes: &[usize]| nodes.iter().map(|&node| aus[node]).collect();
     Discovery {
         searched: aus.to_vec(),

@@ -69,12 +69,9 @@ impl Samples {
 
     /// The maximised log-likelihood of one node given a set of parents.
     pub fn log_likelihood(&self, node: usize, parents: NodeSet) -> f64 {
-        let concentration = |set| {
+        let concentration = |set| -> f64 {
             let cells = self.project(&members(set)).counts;
-            cells
-                .iter()
-                .map(|cell| count_log_count(cell.1))
-                .sum::<f64>()
+            cells.iter().map(|cell| count_log_count(cell.1)).sum()
         };
         concentration(parents | 1 << node) - concentration(parents)
     }

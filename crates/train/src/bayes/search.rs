@@ -28,11 +28,7 @@ pub(super) struct Structure {
 impl Structure {
     /// A node's parents, its children and their other parents.
     pub fn blanket(&self, node: usize) -> NodeSet {
-        let families = self
-            .parents
-            .iter()
-            .enumerate()
-            .map(|(child, set)| set | 1 << child);
+        let families = (self.parents.iter().zip(0..)).map(|(set, child)| set | 1 << child);
         let own = families.filter(|family| family >> node & 1 == 1);
         own.fold(0, |all, family| all | family) & !(1 << node)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use facstream_core::facs::{Au, Expression};
 
 use super::sheet::{Row, Sheet, is_one_of, number};
@@ -86,13 +86,9 @@ impl LabelColumns {
             !sheet.rows.is_empty(),
             "{at}: there are no rows below the header"
         );
-        let located = |au| {
-            Ok((
-                au,
-                *columns
-                    .get(&au)
-                    .with_context(|| format!("{at}: there is no column for {au}"))?,
-            ))
+        let located = |au| match columns.get(&au) {
+            Some(&column) => Ok((au, column)),
+            None => bail!("{at}: there is no column for {au}"),
         };
         let aus = chosen(asked, columns.keys().copied())
             .into_iter()

@@ -10,7 +10,7 @@ use glam::Vec2;
 pub use graph::network;
 pub use matrix::relation_matrix;
 pub use patches::patch_importance;
-use svg::node::element::{Polyline, Rectangle, Text};
+use svg::node::element::{Circle, Polyline, Rectangle, Text};
 use svg::{Document, Node};
 
 const INK: &str = "#222";
@@ -28,11 +28,8 @@ struct Sheet(Document);
 impl Sheet {
     fn new(size: Vec2, title: &str, caption: &str) -> Self {
         // About the width of the text, which a narrow picture must not cut off.
-        let size = Vec2::new(
-            size.x.max(40.0 + 6.4 * caption.len() as f32),
-            size.y + HEADING,
-        )
-        .round();
+        let width = size.x.max(40.0 + 6.4 * caption.len() as f32);
+        let size = Vec2::new(width, size.y + HEADING).round();
         let paper = Rectangle::new()
             .set("y", -HEADING)
             .set("width", size.x)
@@ -41,19 +38,13 @@ impl Sheet {
         let document = Document::new()
             .set("viewBox", (0.0, -HEADING, size.x, size.y))
             .set("width", size.x)
-            .set("height", size.y);
-        let mut sheet = Self(
-            document
-                .set("font-family", "sans-serif")
-                .set("font-size", 12)
-                .set("fill", INK)
-                .add(paper),
-        );
-        sheet.add(
-            text(Vec2::new(16.0, 24.0 - HEADING), title, "start")
-                .set("font-size", 16)
-                .set("font-weight", "bold"),
-        );
+            .set("height", size.y)
+            .set("font-family", "sans-serif")
+            .set("font-size", 12)
+            .set("fill", INK);
+        let mut sheet = Self(document.add(paper));
+        let title = text(Vec2::new(16.0, 24.0 - HEADING), title, "start");
+        sheet.add(title.set("font-size", 16).set("font-weight", "bold"));
         sheet.add(text(Vec2::new(16.0, 44.0 - HEADING), caption, "start"));
         sheet
     }
@@ -79,6 +70,14 @@ fn text(at: Vec2, content: &str, anchor: &str) -> Text {
         .set("text-anchor", anchor)
 }
 
+fn disc(centre: Vec2, radius: f32, fill: &str) -> Circle {
+    Circle::new()
+        .set("cx", rounded(centre.x))
+        .set("cy", rounded(centre.y))
+        .set("r", radius)
+        .set("fill", fill)
+}
+
 fn line(points: impl IntoIterator<Item = Vec2>, colour: &str) -> Polyline {
     let points: Vec<f32> = points
         .into_iter()
@@ -96,12 +95,6 @@ fn panels(count: usize, size: Vec2, title: &str, caption: &str) -> (Sheet, Vec<V
     let corners = (0..count)
         .map(|at| Vec2::new((at % columns) as f32, (at / columns) as f32) * size)
         .collect();
-    (
-        Sheet::new(
-            Vec2::new(columns as f32, count.div_ceil(columns) as f32) * size,
-            title,
-            caption,
-        ),
-        corners,
-    )
+    let whole = Vec2::new(columns as f32, count.div_ceil(columns) as f32) * size;
+    (Sheet::new(whole, title, caption), corners)
 }

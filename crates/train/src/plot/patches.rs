@@ -3,27 +3,18 @@
 use facstream_core::jpml::{Model, Target};
 use facstream_core::shape::{Rect, outlines};
 use glam::Vec2;
-use svg::node::element::Circle;
 
-use super::{WARM, line, panels, rounded, text};
+use super::{WARM, disc, line, panels, rounded, text};
 
 /// A face for each AU and expression, with a disc on each patch that it uses.
 pub fn patch_importance(model: &Model) -> String {
-    let Model {
-        layout,
-        scorer,
-        spec,
-        ..
-    } = model;
-    let named = spec
-        .scores
-        .iter()
-        .enumerate()
-        .filter_map(|(output, score)| match score.target {
-            Target::Au(au) => Some((output, format!("{au} {}", au.name().unwrap_or_default()))),
-            Target::Expression(expression) => Some((output, expression.to_string())),
-            Target::Asymmetry(_) => None,
-        });
+    let layout = &model.layout;
+    let scores = model.spec.scores.iter().enumerate();
+    let named = scores.filter_map(|(output, score)| match score.target {
+        Target::Au(au) => Some((output, format!("{au} {}", au.name().unwrap_or_default()))),
+        Target::Expression(expression) => Some((output, expression.to_string())),
+        Target::Asymmetry(_) => None,
+    });
     let outputs: Vec<(usize, String)> = named.collect();
     let size = Vec2::new(220.0, 250.0);
     let caption =
@@ -42,52 +33,26 @@ pub fn patch_importance(model: &Model) -> String {
             corner + Vec2::new(size.x / 2.0, 122.0) + (point - bounds.centre()) * scale
         };
         for landmarks in outlines() {
-            sheet.add(line(
-                landmarks
-                    .into_iter()
-                    .map(|landmark| place(layout.reference[landmark])),
-                "#999",
-            ));
+            let points = landmarks.into_iter().map(|at| place(layout.reference[at]));
+            sheet.add(line(points, "#999"));
         }
-        let lengths = scorer.group_lengths(output, layout.groups());
-        let largest = lengths[..centres.len()]
-            .iter()
-            .copied()
-            .fold(f32::MIN_POSITIVE, f32::max);
-        let used: Vec<(Vec2, f32)> = centres
-            .iter()
-            .zip(&lengths)
-            .filter(|(_, length)| **length > 0.0)
-            .map(|(&centre, length)| (place(centre), length / largest))
-            .collect();
-        for &(centre, share) in &used {
-            let disc = Circle::new()
-                .set("cx", rounded(centre.x))
-                .set("cy", rounded(centre.y))
-                .set("r", rounded(11.0 * share).max(0.5));
-            sheet.add(disc.set("fill", WARM).set("fill-opacity", 0.7));
+        let lengths = model.scorer.group_lengths(output, layout.groups());
+        let (patches, rest) = lengths.split_at(centres.len());
+        let largest = patches.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let mut used = 0;
+        for (&centre, &length) in centres.iter().zip(patches) {
+            if length > 0.0 {
+                let radius = rounded(11.0 * (length / largest)).max(0.5);
+                sheet.add(disc(place(centre), radius, WARM).set("fill-opacity", 0.7));
+                used += 1;
+            }
         }
-        let shape = if lengths
-            .get(centres.len())
-            .is_some_and(|&length| length > 0.0)
-        {
-            ", and the shape"
-        } else {
-            ""
-        };
-        sheet.add(
-            text(
-                corner + Vec2::new(size.x / 2.0, 14.0),
-                name.trim(),
-                "middle",
-            )
-            .set("font-weight", "bold"),
-        );
-        sheet.add(text(
-            corner + Vec2::new(size.x / 2.0, 226.0),
-            &format!("{} of {} patches{shape}", used.len(), centres.len()),
-            "middle",
-        ));
+        let uses_shape = rest.first().is_some_and(|&length| length > 0.0);
+        let shape = if uses_shape { ", and the shape" } else { "" };
+        let centred = |y, words: &str| text(corner + Vec2::new(size.x / 2.0, y), words, "middle");
+        sheet.add(centred(14.0, name.trim()).set("font-weight", "bold"));
+        let count = format!("{used} of {} patches{shape}", centres.len());
+        sheet.add(centred(226.0, &count));
     }
     sheet.finish()
 }

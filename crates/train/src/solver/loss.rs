@@ -64,11 +64,8 @@ impl Anchor {
 }
 
 pub(super) fn mean_squared_difference(a: &[f32], b: &[f32]) -> f64 {
-    a.iter()
-        .zip(b)
-        .map(|(a, b)| f64::from(a - b).powi(2))
-        .sum::<f64>()
-        / a.len() as f64
+    let squares = a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2));
+    squares.sum::<f64>() / a.len() as f64
 }
 
 /// The weighted mean loss of one output.
@@ -99,13 +96,9 @@ impl<'a> Risk<'a> {
     /// The mean loss. `slope` gets each labelled row and the derivative by its score.
     pub fn evaluate(&self, scores: &[f32], bias: f64, mut slope: impl FnMut(usize, f32)) -> f64 {
         let (bias, scale) = (bias as f32, (1.0 / self.total_weight) as f32);
-        let rows = scores
-            .iter()
-            .zip(&self.output.targets)
-            .zip(&self.output.weights)
-            .enumerate();
+        let rows = itertools::izip!(0.., scores, &self.output.targets, &self.output.weights);
         let mut sum = 0.0;
-        for (row, ((score, &target), &weight)) in rows.filter(|(_, (_, weight))| **weight > 0.0) {
+        for (row, score, &target, &weight) in rows.filter(|&(.., &weight)| weight > 0.0) {
             let (loss, derivative) = self.loss.at(score + bias, target);
             sum += f64::from(weight) * f64::from(loss);
             slope(row, weight * scale * derivative);

@@ -48,17 +48,13 @@ impl Metric {
                 .collect()
         };
         let mut images: Vec<Vec<f64>> = (0..rank).map(|_| random()).collect();
-        let mut basis = Vec::new();
+        let mut basis: Vec<Vec<f64>> = Vec::new();
         for _ in 0..ROUNDS {
             basis = orthonormal(images);
             images = covariance_times(sample, &basis);
         }
-        let products = basis.iter().flat_map(|axis| {
-            images
-                .iter()
-                .map(move |image| vectorised!(dot(axis, image)))
-        });
-        let mut core: Vec<f64> = products.collect();
+        let pairs = itertools::iproduct!(&basis, &images);
+        let mut core: Vec<f64> = pairs.map(|(a, b)| vectorised!(dot(a, b))).collect();
         let variance = core[rank * rank - 1].max(LEAST_VARIANCE);
         factorise(&mut core, rank);
         for (at, row) in core.chunks(rank).enumerate() {

@@ -44,12 +44,15 @@ use coupling::Admm;
 pub use coupling::{Coupling, SMOOTHING};
 use descent::Descent;
 pub use design::Design;
+use facstream_core::linear::Linear;
 use facstream_core::simd::vectorised;
 pub use features::UNIT;
 pub use kernel::GROUP;
 pub use loss::Loss;
 use ndarray::{Array1, Array2, ArrayView2, Zip};
 pub use step::Sparsity;
+
+use crate::calibration::Platt;
 
 /// Passes of patch learning between two updates of ADMM.
 const PASSES_PER_ROUND: usize = 3;
@@ -101,7 +104,7 @@ pub struct Classifiers {
 }
 
 /// The state after a pass over the data.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pass {
     pub objective: f64,
     /// The root mean square difference between ADMM's two copies of the scores.
@@ -111,7 +114,6 @@ pub struct Pass {
 }
 
 /// The result of [`fit`].
-#[derive(Clone, Debug)]
 pub struct Fit {
     pub classifiers: Classifiers,
     /// The start, then every pass.
@@ -179,10 +181,8 @@ pub fn strongest_alphas(
     outputs: &[Output],
     settings: &FitOptions,
 ) -> Result<Vec<f64>> {
-    Ok(descent::strongest_alphas(
-        design,
-        &descents(design, outputs, settings)?,
-    ))
+    let descents = descents(design, outputs, settings)?;
+    Ok(descent::strongest_alphas(design, &descents))
 }
 
 fn descents<'a>(
@@ -245,15 +245,24 @@ impl Classifiers {
             .and(features.rows())
             .par_for_each(|mut scores, row| {
                 let row = row.mapv(f32::from).to_vec();
-                for ((score, weights), bias) in scores
-                    .iter_mut()
-                    .zip(weights.chunks(row.len()))
-                    .zip(&self.biases)
-                {
+                let weights = weights.chunks(row.len());
+                for (score, weights, bias) in itertools::izip!(&mut scores, weights, &self.biases) {
                     *score = bias + vectorised!(dense::dot(weights, &row));
                 }
             });
         scores
+    }
+
+    /// Makes an output's scores those that `line` gives for them.
+    pub fn calibrate(&mut self, output: usize, line: &Platt) {
+        let mut weights = self.weights.row_mut(output);
+        weights *= line.slope;
+        self.biases[output] = line.log_odds(self.biases[output]);
+    }
+
+    /// As a model stores them. `mean` is that of the features in training.
+    pub fn quantised(&self, mean: &Array1<f32>) -> Linear {
+        Linear::quantise(self.weights.view(), self.biases.view(), mean.view())
     }
 
     /// The paper's patch importance: the length of an output's weights on each group.

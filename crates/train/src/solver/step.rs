@@ -196,13 +196,8 @@ impl Step<'_> {
     fn factorised_curvature(&self, at: &Trial) -> Vec<f64> {
         let rank = self.metric.rank;
         let mut sum = vec![0.0f32; rank * rank];
-        let groups = self
-            .metric
-            .blocks
-            .iter()
-            .zip(at.weights.chunks(GROUP))
-            .zip(&at.kept);
-        vectorised!(for ((block, weights), &kept) in groups {
+        let groups = itertools::izip!(&self.metric.blocks, at.weights.chunks(GROUP), &at.kept);
+        vectorised!(for (block, weights, &kept) in groups {
             if kept > 0.0 {
                 self.add_curvature(&mut sum, block, weights, kept as f32);
             }
@@ -211,10 +206,7 @@ impl Step<'_> {
             .iter()
             .map(|&value| f64::from(value) * self.ridge_factor())
             .collect();
-        matrix
-            .iter_mut()
-            .step_by(rank + 1)
-            .for_each(|value| *value += 1.0);
+        (0..rank).for_each(|at| matrix[at * (rank + 1)] += 1.0);
         factorise(&mut matrix, rank);
         matrix
     }
@@ -243,11 +235,8 @@ impl Step<'_> {
         for (value, direction) in vector.iter_mut().zip(&block.directions) {
             *value = dot(direction, &along);
         }
-        for (row, (sum, gram)) in sum
-            .chunks_mut(rank)
-            .zip(block.gram.chunks(rank))
-            .enumerate()
-        {
+        let rows = sum.chunks_mut(rank).zip(block.gram.chunks(rank));
+        for (row, (sum, gram)) in rows.enumerate() {
             let factor = (1.0 - kept) * vector[row];
             for ((sum, gram), value) in sum[..lower(row)].iter_mut().zip(gram).zip(&vector) {
                 *sum += kept * gram + factor * value;
