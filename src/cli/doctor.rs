@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::print;
 use super::report::counted;
 use crate::video::live::{Camera, Mode, cameras};
-use crate::video::plugins::{Feature, Survey};
+use crate::video::plugins::Survey;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -56,16 +56,6 @@ fn as_json(survey: &Survey, cameras: &[Camera]) -> Value {
 }
 
 fn as_text(survey: &Survey, cameras: &[Camera]) -> String {
-    let state = |Feature {
-                     missing, install, ..
-                 }: &Feature| match missing[..] {
-        [] => "ok".to_owned(),
-        _ => format!(
-            "MISSING {}: install {}",
-            missing.join(", "),
-            install.join(" ")
-        ),
-    };
     let cores = counted(rayon::current_num_threads(), "core");
     let mut rows = vec![
         ("facstream", VERSION.to_owned()),
@@ -75,17 +65,17 @@ fn as_text(survey: &Survey, cameras: &[Camera]) -> String {
             format!("{cores}; {} vector instructions", instruction_set()),
         ),
     ];
-    rows.extend(
-        survey
-            .features
-            .iter()
-            .map(|feature| (feature.name, state(feature))),
-    );
-    rows.extend(
-        cameras
-            .iter()
-            .map(|camera| ("Camera", super::live::camera_line(camera))),
-    );
+    for feature in &survey.features {
+        let (missing, install) = (feature.missing.join(", "), feature.install.join(" "));
+        let state = match feature.missing[..] {
+            [] => "ok".to_owned(),
+            _ => format!("MISSING {missing}: install {install}"),
+        };
+        rows.push((feature.name, state));
+    }
+    for camera in cameras {
+        rows.push(("Camera", super::live::camera_line(camera)));
+    }
     if cameras.is_empty() {
         let advice = "none found; plug one in, and have your user in the group `video`";
         rows.push(("Camera", advice.to_owned()));

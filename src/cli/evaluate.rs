@@ -113,13 +113,10 @@ impl Evaluate {
             .map(|path| self.input.open(path).map(|dataset| (path, dataset)))
             .transpose()?;
         // Asked of the labels first, this fails before the long work on the pictures.
-        self.folds
-            .map(|folds| {
-                folds
-                    .splits(&dataset, 0)
-                    .with_context(|| self.data.display().to_string())
-            })
-            .transpose()?;
+        let data = || self.data.display().to_string();
+        if let Some(folds) = self.folds {
+            folds.splits(&dataset, 0).with_context(data)?;
+        }
         self.plots.prepare([CURVE])?;
 
         let trains = self.folds.is_some() || other.is_some();
@@ -136,7 +133,7 @@ impl Evaluate {
             (Some(folds), _) => {
                 let splits = folds
                     .splits(&tested.dataset, self.input.seed)
-                    .with_context(|| self.data.display().to_string())?;
+                    .with_context(data)?;
                 (
                     format!("{}-fold cross-validation by subject", splits.len()),
                     self.compare_methods(&recipe, &tested, &tested, &splits)?,

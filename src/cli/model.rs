@@ -65,10 +65,7 @@ fn as_json(model: &Model, checksum: &str) -> Value {
             json!({ "threshold": threshold, "importance": importance(model, output) }),
         )
     };
-    let networks = spec
-        .networks
-        .networks
-        .iter()
+    let networks = (spec.networks.networks.iter())
         .map(|network| (network.expression.name(), network_json(network)));
     json!({
         "checksum": checksum,
@@ -91,32 +88,14 @@ fn as_text(model: &Model, checksum: &str) -> String {
     let mut rows = vec![[cells(["Score", "Groups"]), cells(&parts)].concat()];
     for (output, score) in spec.scores.iter().enumerate() {
         let shares = importance(model, output);
-        let of_part = |part: &&str| {
-            shares
-                .iter()
-                .zip(&regions)
-                .filter(|(_, region)| *region == part)
-                .map(|(share, _)| share)
-                .sum::<f32>()
-        };
-        let first = [
-            score.target.to_string(),
-            shares
-                .iter()
-                .filter(|&&share| share > 0.0)
-                .count()
-                .to_string(),
-        ];
-        rows.push(
-            first
-                .into_iter()
-                .chain(
-                    parts
-                        .iter()
-                        .map(|part| format!("{:.0}%", 100.0 * of_part(part))),
-                )
-                .collect(),
-        );
+        let used = shares.iter().filter(|&&share| share > 0.0).count();
+        let mut row = vec![score.target.to_string(), used.to_string()];
+        for part in &parts {
+            let own = regions.iter().positions(|region| region == part);
+            let share: f32 = own.map(|group| shares[group]).sum();
+            row.push(format!("{:.0}%", 100.0 * share));
+        }
+        rows.push(row);
     }
     let features = format!(
         "{} SIFT patches{}, with cells of {} px and the eyes {} px apart. Each score's weight falls on them as follows.",
@@ -136,10 +115,7 @@ fn as_text(model: &Model, checksum: &str) -> String {
         table(&rows),
     ];
     if !spec.networks.is_empty() {
-        let networks = spec
-            .networks
-            .networks
-            .iter()
+        let networks = (spec.networks.networks.iter())
             .map(|network| format!("- {}: {}", network.expression, arcs(network)));
         sections.extend(["## Networks".to_owned(), networks.collect_vec().join("\n")]);
     }

@@ -10,15 +10,9 @@ use super::print::cells;
 pub fn network_json(network: &Network) -> Value {
     let names = cells(network.labels());
     let node = |(name, node): (&String, &Node)| {
-        let parents = node
-            .parents
-            .iter()
-            .map(|&parent| &names[parent])
-            .collect_vec();
-        (
-            name.clone(),
-            json!({ "parents": parents, "present": node.present }),
-        )
+        let parents = node.parents.iter().map(|&at| &names[at]).collect_vec();
+        let node = json!({ "parents": parents, "present": node.present });
+        (name.clone(), node)
     };
     names.iter().zip(&network.nodes).map(node).collect()
 }

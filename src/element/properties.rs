@@ -11,7 +11,6 @@ use gstreamer as gst;
 use crate::{Mode, Neutral, Settings};
 
 /// What the user has chosen.
-#[derive(Clone)]
 pub struct Properties {
     /// Read when the element starts.
     settings: Settings,
@@ -138,30 +137,19 @@ impl Properties {
 
     pub fn set(&mut self, name: &str, value: &glib::Value) {
         const CHECKED: &str = "GLib has checked the type";
-        let Self {
-            settings,
-            wishes,
-            texts,
-        } = self;
+        let (settings, wishes) = (&mut self.settings, &mut self.wishes);
         let flag = || value.get::<bool>().expect(CHECKED);
         let number = || value.get::<u32>().expect(CHECKED);
+        let text = || value.get::<Option<&str>>().expect(CHECKED);
         match name {
             "overlay" => wishes.overlay = flag(),
             "post-frames" => wishes.post_frames = flag(),
-            "model" => settings.model = value.get::<Option<&str>>().expect(CHECKED).map(Into::into),
+            "model" => settings.model = text().map(Into::into),
             "min-face" => settings.min_face = number() as u16,
             "max-faces" => settings.max_faces = Some(number() as usize).filter(|&most| most > 0),
             "largest" => settings.largest = flag(),
             "auto-neutral" => settings.neutral = if flag() { Neutral::Auto } else { Neutral::Off },
-            _ => {
-                _ = texts.insert(
-                    name.to_owned(),
-                    value
-                        .get::<Option<String>>()
-                        .expect(CHECKED)
-                        .unwrap_or_default(),
-                )
-            }
+            _ => _ = self.texts.insert(name.into(), text().unwrap_or("").into()),
         }
     }
 

@@ -131,9 +131,8 @@ impl<'a> VideoSurface<'a> {
                 one.min(other) >> coarseness,
                 (one.max(other) - 1) >> coarseness,
             );
-            let (columns, change) = ((last.x - first.x) as usize + 1, |value| {
-                change(index, zero, value)
-            });
+            let columns = (last.x - first.x) as usize + 1;
+            let change = |value| change(index, zero, value);
             for y in first.y as usize..last.y as usize + 1 {
                 let row = &mut self.planes[plane][offset + y * stride + first.x as usize * step..];
                 let starts = (0..columns).map(|column| column * step);

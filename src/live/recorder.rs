@@ -69,18 +69,13 @@ impl<'a> Recorder<'a> {
         let (entries, received) = bounded(QUEUE);
         let folder = folder.join(&out.status.name);
         scope.spawn(move || {
-            let (neutral, learned, properties) = (
-                plan.analyzer.neutral.clone(),
-                Learned::new(),
-                Properties::default(),
-            );
             Parts {
                 folder,
                 plan,
                 out,
-                neutral,
-                learned,
-                properties,
+                neutral: plan.analyzer.neutral.clone(),
+                learned: Learned::new(),
+                properties: Properties::default(),
                 open: None,
                 dropped: 0,
                 retry_at: Duration::ZERO,
@@ -144,11 +139,9 @@ impl<'a> Parts<'a> {
             };
             if Instant::now() >= flush_at {
                 flush_at = Instant::now() + FLUSH_PERIOD;
-                stored = stored.and(
-                    self.open
-                        .as_mut()
-                        .map_or(Ok(()), |part| part.writer.flush()),
-                );
+                if let Some(part) = &mut self.open {
+                    stored = stored.and(part.writer.flush());
+                }
             }
             if let Err(error) = stored {
                 self.out.failure(format_args!(

@@ -52,10 +52,8 @@ impl DataOptions {
             crate::pipeline::examples::extract(dataset, layout, self.cache.as_deref(), &bar);
         bar.finish_and_clear();
         let examples = examples.with_context(|| path.display().to_string())?;
-        let (coverage, subjects) = (
-            &examples.coverage,
-            counted(examples.subjects_in(&examples.rows()), "subject"),
-        );
+        let coverage = &examples.coverage;
+        let subjects = counted(examples.subjects_in(&examples.rows()), "subject");
         let cached = if coverage.cached > 0 {
             format!("; {} from the cache", coverage.cached)
         } else {
@@ -67,10 +65,9 @@ impl DataOptions {
             coverage.used,
             counted(coverage.listed, "picture")
         ));
-        coverage
-            .reasons()
-            .iter()
-            .for_each(|reason| report::line(format_args!("  left out: {reason}")));
+        for reason in coverage.reasons() {
+            report::line(format_args!("  left out: {reason}"));
+        }
         coverage.failures.iter().for_each(report::failure);
         Ok(examples)
     }
@@ -81,9 +78,5 @@ pub fn status<'a>(examples: impl IntoIterator<Item = &'a Examples>) -> ExitCode 
     let is_whole = examples
         .into_iter()
         .all(|examples| examples.coverage.failures.is_empty());
-    if is_whole {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    }
+    u8::from(!is_whole).into()
 }

@@ -47,15 +47,13 @@ impl TrainingOptions {
             Some("paper") => Some(Relations::paper()),
             _ => Some(Relations::read(&self.relations).context("--relations")?),
         };
-        let (correlation, competition, per_subject) =
-            (self.beta1, self.beta2, self.per_subject.get());
         Ok(Recipe {
             method,
             relations,
             alpha: self.alpha,
-            correlation,
-            competition,
-            per_subject,
+            correlation: self.beta1,
+            competition: self.beta2,
+            per_subject: self.per_subject.get(),
             goal: self.tune_for,
             seed,
         })

@@ -33,6 +33,7 @@ const JPEG_QUALITY: u8 = 80;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 type Refusal = (StatusCode, &'static str);
+type App = State<Arc<Shared>>;
 
 pub fn router(shared: Arc<Shared>) -> Router {
     Router::new()
@@ -55,11 +56,7 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .with_state(shared)
 }
 
-async fn guarded(
-    State(shared): State<Arc<Shared>>,
-    request: extract::Request,
-    next: Next,
-) -> Response {
+async fn guarded(State(shared): App, request: extract::Request, next: Next) -> Response {
     let mut response =
         match guard::refusal(request.uri(), request.headers(), shared.token.as_deref()) {
             Some(refusal) => refusal.into_response(),
@@ -78,7 +75,7 @@ async fn guarded(
     response
 }
 
-async fn status(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+async fn status(State(shared): App) -> impl IntoResponse {
     let board = shared.board.borrow();
     let sources = shared.sources.iter().map(|source| json!({
         "name": source.name, "label": source.label, "up": source.is_up.load(Relaxed),
@@ -100,7 +97,7 @@ struct Filter {
 }
 
 async fn events(
-    State(shared): State<Arc<Shared>>,
+    State(shared): App,
     Query(filter): Query<Filter>,
 ) -> Result<impl IntoResponse, Refusal> {
     if shared.messages.receiver_count() >= MOST_LISTENERS {
@@ -147,7 +144,7 @@ async fn ask<T>(
 }
 
 async fn picture(
-    State(shared): State<Arc<Shared>>,
+    State(shared): App,
     Path(name): Path<String>,
 ) -> Result<impl IntoResponse, Refusal> {
     let shot = ask(&shared, &name, Request::Picture).await?;
@@ -179,7 +176,7 @@ fn encode(shot: &Shot) -> anyhow::Result<Vec<u8>> {
 }
 
 async fn neutral(
-    State(shared): State<Arc<Shared>>,
+    State(shared): App,
     Path(name): Path<String>,
 ) -> Result<impl IntoResponse, Refusal> {
     match ask(&shared, &name, Request::Neutral).await? {
@@ -188,7 +185,7 @@ async fn neutral(
     }
 }
 
-async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+async fn metrics(State(shared): App) -> impl IntoResponse {
     (
         [(
             header::CONTENT_TYPE,
@@ -198,7 +195,7 @@ async fn metrics(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     )
 }
 
-async fn health(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+async fn health(State(shared): App) -> impl IntoResponse {
     let down = shared
         .sources
         .iter()

@@ -11,7 +11,7 @@ use crossbeam_channel::RecvTimeoutError;
 use facstream_core::facs::Au;
 use facstream_core::temporal::AuReading;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::{Messages, Outlets};
 use crate::live::Status;
@@ -163,14 +163,10 @@ impl Panel {
                     1e3 * self.latency,
                     style(absence).yellow()
                 );
-                [head]
-                    .into_iter()
-                    .chain(
-                        faces
-                            .iter()
-                            .flat_map(|face| face_lines(face, columns, has_bars)),
-                    )
-                    .collect()
+                let faces = faces
+                    .iter()
+                    .flat_map(|face| face_lines(face, columns, has_bars));
+                chain([head], faces).collect()
             }
             _ => vec![format!("{name}  {}", style("no frames").yellow())],
         };
@@ -187,10 +183,8 @@ impl Panel {
 }
 
 fn face_lines(face: &FaceState, columns: usize, has_bars: bool) -> Vec<String> {
-    let (number, name) = (
-        face.record.number,
-        face.schema.names.get(&face.record.number),
-    );
+    let number = face.record.number;
+    let name = face.schema.names.get(&number);
     let who = name.cloned().unwrap_or_else(|| format!("face {number}"));
     let Some(reading) = &face.reading else {
         let reason = face

@@ -118,19 +118,13 @@ impl Streams {
         let stamp = labstream::clock() + (at - now).as_secs_f64() - (now - at).as_secs_f64();
         let marker = match &message.body {
             Body::Frame { faces, .. } => {
-                return self
-                    .faces
-                    .iter()
-                    .enumerate()
-                    .try_for_each(|(slot, stream)| {
-                        let mut sample: Vec<f32> = faces
-                            .iter()
-                            .filter(|face| face.slot == slot)
-                            .flat_map(values)
-                            .collect();
-                        sample.resize(self.width, f32::NAN);
-                        stream.push_at(&sample, stamp)
-                    });
+                for (slot, stream) in self.faces.iter().enumerate() {
+                    let own = faces.iter().filter(|face| face.slot == slot);
+                    let mut sample: Vec<f32> = own.flat_map(values).collect();
+                    sample.resize(self.width, f32::NAN);
+                    stream.push_at(&sample, stamp)?;
+                }
+                return Ok(());
             }
             Body::Onset { subject, .. } | Body::Offset { subject, .. } => {
                 let who = subject

@@ -13,7 +13,6 @@ use super::secrets::Secrets;
 const LONGEST_NAME: usize = 32;
 
 /// A camera, stream, description or file.
-#[derive(Clone)]
 pub struct Source {
     /// Letters, digits, `.`, `-` and `_` alone, so it is safe in a path, an OSC address or a cell.
     pub name: String,
@@ -23,7 +22,6 @@ pub struct Source {
     pub(super) secrets: Secrets,
 }
 
-#[derive(Clone)]
 pub(super) enum Kind {
     /// A device's path or part of its name; none stands for the first camera.
     Camera(Option<String>),
@@ -136,10 +134,8 @@ impl Source {
             .ok()
             .filter(Url::has_host)
             .context("an RTSP address is not of the form rtsp://HOST[:PORT]/PATH")?;
-        let (host, label) = (
-            address.host_str().unwrap_or_default().to_owned(),
-            address[..url::Position::AfterPort].to_owned(),
-        );
+        let host = address.host_str().unwrap_or_default().to_owned();
+        let label = address[..url::Position::AfterPort].to_owned();
         Ok(Self::new(
             &host,
             label,
