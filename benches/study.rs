@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use common::{facstream, ffmpeg, sample, succeed};
+use facstream_store::folder::Folder;
 use facstream_store::run::Run;
 use facstream_store::scores;
 use facstream_store::scores::ScoreReader;
@@ -57,7 +58,7 @@ fn repeat(short: &Path, long: &Path, frames: u64) -> anyhow::Result<()> {
     let header = reader.header.clone();
     let records = reader.collect::<Result<Vec<_>, _>>()?;
     run.reset_counts();
-    let mut writer = RunWriter::create(long, run, &header)?;
+    let mut writer = RunWriter::create(Folder::open(long, |_, _| ())?, run, &header)?;
     for (index, mut record) in (0..frames).zip(records.into_iter().cycle()) {
         (record.index, record.time) = (index, Duration::from_secs(index) / 30);
         writer.push(record)?;

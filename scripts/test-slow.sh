@@ -2,7 +2,7 @@
 # The slow suite. Arguments choose its parts; the default is all.
 #
 #     learn    outside solvers
-#     study    outside readers and a browser; needs Python 3.12 or later, which PYTHON can name
+#     study    outside readers, a browser and many trimmed videos; needs Python 3.12 or later, which PYTHON can name
 #     live     outside readers, restarts and soaks
 #     install  the manual's pandas, R and cluster code, and installing in bare Debian roots; needs root
 #     fuzz     mutated inputs for each of our parsers
@@ -25,7 +25,10 @@ run_ignored() {
 for part in "$@"; do
     case $part in
     learn) run_ignored learn outside_learn ;;
-    study) run_ignored study outside_study chromium libmpv2 libxml2-utils praat snakemake ;;
+    study)
+        run_ignored study outside_study chromium libmpv2 libxml2-utils praat snakemake
+        FACSTREAM_CASES=60 cargo test --release --locked --test study trims_and_delays
+        ;;
     live) run_ignored live outside_live chromium iproute2 liblo-tools util-linux ;;
     fuzz) scripts/fuzz.sh ;;
     install)

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use common::*;
 use facstream_core::facs::Au;
+use facstream_store::folder::Folder;
 use facstream_store::run::Run;
 use facstream_store::scores;
 use facstream_store::scores::ScoreReader;
@@ -93,7 +94,8 @@ fn outside_readers_find_a_one_frame_blink() {
         .unwrap();
     let header = reader.header.clone();
     run.reset_counts();
-    let mut writer = RunWriter::create(&blinking, run, &header).unwrap();
+    let mut writer =
+        RunWriter::create(Folder::open(&blinking, |_, _| ()).unwrap(), run, &header).unwrap();
     for mut record in reader.map(Result::unwrap) {
         if record.index == 20 {
             record.faces[0].scores.as_mut().unwrap()[closure] = 5.0;

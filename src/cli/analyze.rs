@@ -24,6 +24,7 @@ use crate::video::ReadOptions;
 
 /// With more videos than this, only failures and the total are told.
 const MOST_DETAILED: usize = 5;
+const MOST_LISTED_PEOPLE: usize = 8;
 
 /// Analyse videos, still pictures, or folders of either
 #[derive(Args)]
@@ -88,6 +89,10 @@ impl Analyze {
                 "these apply to the videos, but not to the photos: {unfit}"
             ));
         }
+        inputs
+            .skipped
+            .iter()
+            .for_each(|(extension, files)| report::skipped(extension, files));
         neutral::load(&mut analyzer, reading)?;
         let mut status = ExitCode::SUCCESS;
         let mut note = |path: &Path, outcome: Result<()>| {
@@ -133,17 +138,21 @@ impl Analyze {
         mut note: impl FnMut(&Path, Result<()>),
     ) -> Result<()> {
         study::check_ours(&self.out, self.output.force)?;
-        let (names, mut spans) = (folders::assign(&videos, &self.out), self.output.spans()?);
-        let task = |(video, name): (Video, &PathBuf)| Task {
-            spans: spans
-                .as_mut()
-                .map(|table| table.of(&video.source.path, name)),
+        let names = folders::assign(&videos, &self.out);
+        let recordings = videos
+            .iter()
+            .zip(&names)
+            .map(|(video, name)| (video.place(), name.clone()))
+            .collect_vec();
+        let spans = self.output.spans_of(&recordings)?;
+        let task = |(video, name, spans): (Video, _, _)| Task {
+            spans,
             source: video.source,
             folder: self.out.join(name),
         };
-        let tasks: Vec<Task> = videos.into_iter().zip(&names).map(task).collect();
-        spans.iter().for_each(|table| table.report_unused());
+        let tasks: Vec<Task> = itertools::izip!(videos, &names, spans).map(task).collect();
         let batch = Batch {
+            on_kept: report::kept,
             analyzer,
             reading,
             exports: self.output.exports(),
@@ -163,7 +172,8 @@ impl Analyze {
                             analysed += 1;
                             is_detailed.then(|| summarise(&task.source.path, &task.folder, &run))
                         }
-                        Outcome::Kept => {
+                        Outcome::Kept(run) => {
+                            report::spans_outside(&task.folder, &run);
                             kept += 1;
                             is_detailed.then(|| {
                                 report::line(format_args!(
@@ -182,14 +192,15 @@ impl Analyze {
             },
         );
         progress.bar.finish_and_clear();
-        let summarised = study::summarise(&self.out, names)?;
-        if tasks.len() > 1 && summarised > 0 {
+        let summarised = study::summarise(&self.out, names, report::kept)?;
+        summarised.notes.iter().for_each(report::note);
+        if tasks.len() > 1 && summarised.recordings > 0 {
             report::line(format_args!(
                 "{}: {analysed} analysed, {kept} already done, {} not done; {:.1} s; {} in {}",
                 counted(tasks.len(), "video"),
                 tasks.len() - analysed - kept,
                 progress.bar.elapsed().as_secs_f64(),
-                counted(summarised, "recording"),
+                counted(summarised.recordings, "recording"),
                 self.out.join("summary.csv").display()
             ));
         }
@@ -199,6 +210,7 @@ impl Analyze {
     /// Tells what is odd about a run, and fails if it is not complete.
     fn check(&self, task: &Task, run: &Run) -> Result<()> {
         let path = task.source.path.display();
+        report::spans_outside(&task.folder, run);
         report::absent_faces(&task.folder, &run.settings, run);
         if let Some(rate) = run
             .input
@@ -211,6 +223,11 @@ impl Analyze {
                 rate as f32
             ));
         }
+        if let Some([track, tracks]) = run.input.properties.video_track {
+            report::note(format_args!(
+                "{path} has {tracks} video tracks; only the default one, track {track}, was analysed"
+            ));
+        }
         if let Some(error) = &run.error {
             bail!(
                 "{error}; {} up to {:.2} s kept in {}",
@@ -221,7 +238,7 @@ impl Analyze {
         }
         if run.frames.lost > 0 {
             report::line(format_args!(
-                "{path}: {} lost to damage midway; the others keep their true times",
+                "{path}: {} lost to damage; the others keep their true times",
                 counted(run.frames.lost, "frame")
             ));
         }
@@ -242,6 +259,7 @@ impl Analyze {
             analyzer,
             reading,
             self.output.force,
+            report::kept,
             |path, outcome| {
                 if outcome.is_err() {
                     bar.suspend(|| note(path, outcome));
@@ -287,12 +305,35 @@ fn summarise(input: &Path, folder: &Path, run: &Run) {
         .join(", ");
     report::line(format_args!("{} -> {}", input.display(), folder.display()));
     report::line(format_args!(
-        "  {}; {} of {} usable ({:.0}%)",
+        "  {}; {} of {} {} ({:.0}%)",
         counted(run.faces.len(), "face"),
         frames.usable,
         counted(frames.total, "frame"),
+        if run.faces.len() > 1 {
+            "with a usable face"
+        } else {
+            "usable"
+        },
         100.0 * run.usable_share
     ));
+    if run.faces.len() > 1 {
+        let share = |usable: u64| 100.0 * usable as f64 / frames.total as f64;
+        let least_first = run
+            .usable_frames
+            .iter()
+            .sorted_by_key(|(_, usable)| **usable)
+            .take(MOST_LISTED_PEOPLE);
+        let people = least_first
+            .sorted()
+            .map(|(face, &usable)| format!("face {face} {:.0}%", share(usable)))
+            .join(", ");
+        let which = if run.faces.len() > MOST_LISTED_PEOPLE {
+            "least usable"
+        } else {
+            "usable by person"
+        };
+        report::line(format_args!("  {which}: {people}"));
+    }
     report::line(format_args!(
         "  events: {}",
         if events.is_empty() { "none" } else { &events }

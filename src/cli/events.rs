@@ -8,6 +8,7 @@ use clap::Args;
 use facstream_core::{Neutral, Settings};
 use facstream_store::run::{Run, Span};
 use facstream_store::scores::ScoreReader;
+use facstream_store::staging::{is_staging, open_run, recover};
 use facstream_store::{baseline, run, scores, study};
 use itertools::Itertools;
 use walkdir::WalkDir;
@@ -69,8 +70,7 @@ impl Events {
             Ok(asked) => asked,
             Err(error) => return Ok(report::wrong_usage(&error)),
         };
-        let (mut status, mut tasks, mut spans) =
-            (ExitCode::SUCCESS, Vec::new(), self.output.spans()?);
+        let (mut status, mut tasks) = (ExitCode::SUCCESS, Vec::new());
         for given in &self.runs {
             tasks.extend(self.find(given).unwrap_or_else(|error| {
                 status = report::failed(given, &error);
@@ -87,14 +87,22 @@ impl Events {
                 twice.display()
             );
         }
-        if let Some(table) = &mut spans {
-            for task in &mut tasks {
-                task.spans = Run::read(&task.from)
-                    .ok()
-                    .map(|run| table.of(run.input.path.as_ref(), &task.from));
-            }
-            table.report_unused();
-        }
+        let recording = |task: &Task| {
+            (
+                Run::read(&task.from)
+                    .map(|run| run.input.path)
+                    .unwrap_or_default()
+                    .into(),
+                task.from.clone(),
+            )
+        };
+        let spans = self
+            .output
+            .spans_of(&tasks.iter().map(recording).collect_vec())?;
+        tasks
+            .iter_mut()
+            .zip(spans)
+            .for_each(|(task, spans)| task.spans = spans);
         let studies = tasks
             .iter()
             .filter_map(|task| task.study.clone())
@@ -119,12 +127,15 @@ impl Events {
         bar.finish_and_clear();
         let summarised = studies.keys().cloned().collect_vec();
         for (folder, runs) in studies {
-            study::summarise(&folder, runs)?;
+            study::summarise(&folder, runs, report::kept)?
+                .notes
+                .iter()
+                .for_each(report::note);
         }
-        study::refresh_above(
-            &tasks.into_iter().map(|task| task.to).collect_vec(),
-            &summarised,
-        )?;
+        let revised = tasks.into_iter().map(|task| task.to).collect_vec();
+        study::refresh_above(&revised, &summarised, report::kept)?
+            .iter()
+            .for_each(report::note);
         reading.check_stop().map(|()| status)
     }
 
@@ -133,7 +144,9 @@ impl Events {
         let out = self.out.as_ref().and_then(|out| out.canonicalize().ok());
         let is_wanted = |entry: &walkdir::DirEntry| {
             entry.depth() == 0
-                || entry.file_type().is_dir() && entry.path().canonicalize().ok() != out
+                || entry.file_type().is_dir()
+                    && !is_staging(entry.file_name())
+                    && entry.path().canonicalize().ok() != out
         };
         let mut tasks = Vec::new();
         for entry in WalkDir::new(given)
@@ -183,6 +196,7 @@ impl Events {
 
     fn revise(&self, task: &Task, asked: &Settings, reading: ReadOptions) -> Result<Run> {
         let Task { from, to, .. } = task;
+        recover(from, report::kept)?;
         let mut run = Run::read(from)?;
         report::absent_faces(from, asked, &run);
         let stored = run.settings.clone();
@@ -215,14 +229,15 @@ impl Events {
             _ => None,
         };
         if !self.output.force {
+            recover(to, report::kept)?;
             check_place(to, &run).map_err(|error| {
-                anyhow!("{error:#}; give another folder with -o, or --force to replace them")
+                anyhow!("{error:#}; give another folder with -o, or --force, which keeps any file that was edited")
             })?;
         }
         let exports = &self.output.exports();
         Revision {
             from,
-            to,
+            to: &open_run(to, report::kept)?,
             exports,
             spans: task.spans.clone(),
             afresh: self.output.force,
@@ -251,6 +266,7 @@ fn check_place(folder: &Path, run: &Run) -> Result<()> {
 
 /// The line about a run that was interpreted again.
 fn tell(from: &Path, to: &Path, run: &Run) {
+    report::spans_outside(to, run);
     let place = if from == to {
         String::new()
     } else {

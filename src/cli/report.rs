@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Error;
 use facstream_core::Settings;
 use facstream_store::run::Run;
 use itertools::Itertools;
+
+use crate::video::HEIF_ADVICE;
 
 pub const WRONG_USAGE: u8 = 2;
 
@@ -63,4 +65,50 @@ pub fn absent_faces(folder: &Path, asked: &Settings, run: &Run) {
     if !absent.is_empty() {
         note(format_args!("{} has no face {absent}", folder.display()));
     }
+}
+
+/// Says where a file went that was in the way, and is not as we wrote it.
+pub fn kept(old: &Path, new: &Path) {
+    note(format_args!(
+        "{} may hold someone's work, so it is kept as {}",
+        old.display(),
+        new.display()
+    ));
+}
+
+/// Tells of spans that a run's recording does not reach, as their unit or clock may be wrong.
+pub fn spans_outside(folder: &Path, run: &Run) {
+    if let Some(span) = run.spans_outside().next() {
+        note(format_args!(
+            "{}: {} of {} outside the recording, which ends at {:.2} s, such as \"{}\" from {} to {}; times are in seconds, not milliseconds",
+            folder.display(),
+            run.spans_outside().count(),
+            counted(run.spans.len(), "span"),
+            run.frames.last_time + run.settings.time_offset,
+            span.name,
+            span.start,
+            span.end
+        ));
+    }
+}
+
+/// Tells of the files of one extension that were passed over in a folder.
+pub fn skipped(extension: &str, files: &[PathBuf]) {
+    let kind = if extension.is_empty() {
+        "other".to_owned()
+    } else {
+        extension.to_uppercase()
+    };
+    let advice = match extension {
+        "heic" | "heif" | "hif" | "avif" => HEIF_ADVICE,
+        "arw" | "cr2" | "cr3" | "dng" | "nef" | "orf" | "raf" | "rw2" | "jxl" | "jp2" | "psd" => {
+            "save it as JPEG or PNG in a photo editor"
+        }
+        _ => "if it is a video, name the file itself",
+    };
+    note(format_args!(
+        "{} not analysed, such as {}; {advice}",
+        counted(files.len(), &format!("{kind} file")),
+        files[0].display()
+    ));
 }

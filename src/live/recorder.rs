@@ -16,6 +16,7 @@ use facstream_core::Neutral;
 use facstream_core::measure::FrameRecord;
 use facstream_core::temporal::baseline::{Baseline, Learned, Offsets};
 use facstream_store::baseline::CARRIED;
+use facstream_store::folder::Folder;
 use facstream_store::run::{Gap, Input, LivePart, Properties, Run};
 use facstream_store::scores::Header;
 use facstream_store::writing::RunWriter;
@@ -252,7 +253,11 @@ impl<'a> Parts<'a> {
             dropped: 0,
             gaps: Vec::new(),
         });
-        let writer = RunWriter::create(&folder, run, &Header::of(&plan.analyzer))?;
+        let writer = RunWriter::create(
+            Folder::open(&folder, log_kept)?,
+            run,
+            &Header::of(&plan.analyzer),
+        )?;
         self.out
             .notice(format_args!("writing {}", folder.display()));
         Ok(Part {
@@ -306,4 +311,15 @@ fn new_folder(parent: &Path, start: Timestamp) -> std::io::Result<PathBuf> {
             made => return made.map(|()| folder),
         }
     }
+}
+
+/// For a table that someone edited while its part was still being written.
+fn log_kept(old: &Path, new: &Path) {
+    writeln!(
+        std::io::stderr(),
+        "{} was edited, and is kept as {}",
+        old.display(),
+        new.display()
+    )
+    .ok();
 }

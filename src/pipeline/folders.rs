@@ -3,49 +3,83 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use facstream_store::run;
 use facstream_store::run::Run;
-use itertools::Itertools;
+use facstream_store::{path_text, run};
+use itertools::{Itertools, izip};
 
 use super::inputs::{Video, identity};
 
-/// Each video's folder, relative to `out`: its name without the extension, or with it if another
-/// input has that folder, or with a number as well.
+/// Each video's folder, relative to `out`. A video keeps the folder that its run has. A new one gets
+/// its name without the extension, or with it if another input has that folder, or with a number as well.
 ///
 /// This is settled before any work starts, so that it depends neither on which thread is quicker
 /// nor on where an earlier call was killed.
 pub fn assign(videos: &[Video], out: &Path) -> Vec<PathBuf> {
-    let parents = videos
-        .iter()
-        .flat_map(|video| video.relative.ancestors().skip(1));
-    let mut taken: HashSet<PathBuf> = parents.map(Path::to_owned).collect();
-    let present = present_beside(videos, out);
+    let names = videos.iter().map(names_of).collect_vec();
+    let present = present_beside(names.iter().flatten(), out);
     // Hundreds of videos may have one name, so each name's folders are gone through only once.
-    let (mut earlier, mut untried) = (HashMap::new(), HashMap::new());
-    let own = |video: &Video| {
-        let runs = earlier
-            .entry(video.relative.clone())
-            .or_insert_with(|| Earlier::read(&video.relative, out, &present));
-        runs.folder_of(video)
+    let mut earlier: HashMap<&Path, Earlier> = names
+        .iter()
+        .flatten()
+        .unique()
+        .map(|name| (&**name, Earlier::read(name, out, &present)))
+        .collect();
+    let mut find = |names: &[PathBuf], take: &dyn Fn(&mut Earlier) -> Option<PathBuf>| {
+        names
+            .iter()
+            .find_map(|name| take(earlier.get_mut(&**name)?))
     };
-    let folders: Vec<Option<PathBuf>> = videos.iter().map(own).collect();
-    taken.extend(folders.iter().flatten().cloned());
-    let assigned = videos.iter().zip(folders).map(|(video, own)| {
-        own.or_else(|| {
-            let names = untried
-                .entry(&video.relative)
-                .or_insert_with(|| candidates(&video.relative));
-            names.find(|name| is_free(&out.join(name)) && taken.insert(name.clone()))
-        })
-    });
-    assigned
-        .map(|folder| folder.expect("there is no end of numbers"))
+    let own = |(video, names): (&Video, &Vec<PathBuf>)| {
+        let path = identity(&video.source.path);
+        find(names, &|runs| runs.by_path.remove(&path))
+            .or_else(|| find(names, &|runs| runs.moved_here(video)))
+    };
+    let folders = videos.iter().zip(&names).map(own).collect_vec();
+    let parents = names.iter().flat_map(|names| names[0].ancestors().skip(1));
+    let mut taken: HashSet<PathBuf> = parents
+        .map(Path::to_owned)
+        .chain(folders.iter().flatten().cloned())
+        .collect();
+    let new = |video: &Video, names: &[PathBuf], taken: &mut HashSet<PathBuf>| {
+        // A namesake from another folder is told apart by that folder.
+        let is_apart = |name: &&PathBuf| {
+            name.iter().count() >= names[0].iter().count()
+                && !is_run_from_elsewhere(&out.join(name.with_extension("")), video)
+        };
+        let name = names.iter().find(is_apart).unwrap_or(&names[0]);
+        candidates(name)
+            .find(|name| is_free(&out.join(name)) && taken.insert(name.clone()))
+            .expect("there is no end of numbers")
+    };
+    izip!(videos, &names, folders)
+        .map(|(video, names, own)| own.unwrap_or_else(|| new(video, names, &mut taken)))
         .collect()
 }
 
-/// What `out` already holds in the folders that these videos' runs go into.
-fn present_beside(videos: &[Video], out: &Path) -> BTreeSet<PathBuf> {
-    let parents = videos.iter().filter_map(|video| video.relative.parent());
+/// A video's name in this call, and then those that other calls may have given it: each end of its path.
+fn names_of(video: &Video) -> Vec<PathBuf> {
+    let place = video.place();
+    let ends = (1..place.iter().count())
+        .rev()
+        .map(|skipped| place.iter().skip(skipped).collect());
+    let names = [video.relative.clone()]
+        .into_iter()
+        .chain(ends.filter(|_| !video.is_mirrored));
+    names
+        .map(|name: PathBuf| path_text(&name).into())
+        .unique()
+        .collect()
+}
+
+fn is_run_from_elsewhere(folder: &Path, video: &Video) -> bool {
+    let here = identity(&video.source.path);
+    Run::read(folder)
+        .is_ok_and(|run| Path::new(&run.input.path).parent() != Path::new(&here).parent())
+}
+
+/// What `out` already holds in the folders that runs of these names go into.
+fn present_beside<'a>(names: impl Iterator<Item = &'a PathBuf>, out: &Path) -> BTreeSet<PathBuf> {
+    let parents = names.filter_map(|name| name.parent());
     let list = |parent: &Path| {
         let entries = out.join(parent).read_dir().into_iter().flatten().flatten();
         entries
@@ -97,11 +131,10 @@ impl Earlier {
         earlier
     }
 
-    /// The folder of this video's run, also if the video has been moved since.
-    fn folder_of(&mut self, video: &Video) -> Option<PathBuf> {
-        let own = self.by_path.remove(&identity(&video.source.path));
-        if own.is_some() || self.moved.is_empty() {
-            return own;
+    /// The folder of a run whose video is gone, and has this one's content.
+    fn moved_here(&mut self, video: &Video) -> Option<PathBuf> {
+        if self.moved.is_empty() {
+            return None;
         }
         let (_, fingerprint) = video.source.fingerprint().ok()?;
         self.moved.get_mut(&fingerprint)?.pop_front()

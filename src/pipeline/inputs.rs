@@ -1,27 +1,41 @@
 //! Sorts the paths of a call into videos and stills.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, anyhow};
 use facstream_core::image::is_still;
-use facstream_store::run;
+use facstream_store::{path_text, run};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::video::Source;
+use crate::video::{Source, is_single_gif};
 
 /// Inside a folder, only these are taken for video. A file that is named itself may be called anything.
-const VIDEO_EXTENSIONS: [&str; 27] = [
-    "264", "265", "3g2", "3gp", "asf", "avi", "dv", "flv", "h264", "h265", "hevc", "m2t", "m2ts",
-    "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "ts", "vob", "webm", "wmv",
-    "y4m",
+const VIDEO_EXTENSIONS: &[&str] = &[
+    "264", "265", "3g2", "3gp", "asf", "avi", "divx", "dv", "f4v", "flv", "gif", "h264", "h265",
+    "hevc", "m1v", "m2t", "m2ts", "m2v", "m4v", "mkv", "mod", "mov", "mp4", "mpe", "mpeg", "mpg",
+    "mts", "mxf", "ogv", "qt", "tod", "ts", "vob", "webm", "wmv", "y4m",
 ];
 
-/// A video, and its path below the folder that it was found in.
+/// A video, and what its run is named after.
 pub struct Video {
     pub source: Source,
+    /// Its path below the folder that it was found in.
     pub relative: PathBuf,
+    /// Whether that name mirrors a folder, and does not depend on what else the call names.
+    pub is_mirrored: bool,
+}
+
+impl Video {
+    /// Its absolute path as the user knows it, so with links unresolved where that leaves no `..`.
+    pub fn place(&self) -> PathBuf {
+        let path = std::path::absolute(&self.source.path)
+            .ok()
+            .filter(|path| path.iter().all(|part| part != ".."));
+        let path = path.unwrap_or_else(|| identity(&self.source.path).into());
+        path.with_file_name(self.source.name())
+    }
 }
 
 /// The inputs of one call, in a fixed order.
@@ -31,6 +45,8 @@ pub struct Inputs {
     pub stills: Vec<PathBuf>,
     /// Paths that could not be listed, and folders with nothing to analyse.
     pub failures: Vec<(PathBuf, Error)>,
+    /// The files in folders that are neither video nor picture, by their extension in lower case.
+    pub skipped: BTreeMap<String, Vec<PathBuf>>,
     /// By still, its path below the folder that it was found in.
     relative: HashMap<PathBuf, PathBuf>,
 }
@@ -48,6 +64,7 @@ impl Inputs {
                 inputs.add(
                     path.clone(),
                     path.file_name().map_or_else(PathBuf::new, PathBuf::from),
+                    false,
                 );
             }
         }
@@ -59,8 +76,9 @@ impl Inputs {
             .into_iter()
             .unique_by(|video| identity(&video.source.path))
             .collect();
-        if let Some(root) = root {
-            inputs.name_from(root);
+        match root {
+            Some(root) => inputs.name_from(root),
+            None => inputs.name_apart(),
         }
         inputs
     }
@@ -71,7 +89,42 @@ impl Inputs {
             .collect();
         for source in Source::take_sequences(&mut self.stills) {
             let relative = folders[&source.path.parent()].with_file_name(source.name());
-            self.videos.push(Video { source, relative });
+            self.videos.push(Video {
+                source,
+                relative,
+                is_mirrored: true,
+            });
+        }
+    }
+
+    /// Where videos of different folders have one name, all are named from the folder that holds them all.
+    fn name_apart(&mut self) {
+        let place = |video: &Video| {
+            (
+                video.relative.with_extension(""),
+                video.place().with_file_name(""),
+            )
+        };
+        if self
+            .videos
+            .iter()
+            .map(place)
+            .unique()
+            .map(|(name, _)| name)
+            .all_unique()
+        {
+            return;
+        }
+        let places = self.videos.iter().map(Video::place).collect_vec();
+        let root = places[0]
+            .ancestors()
+            .find(|root| places.iter().all(|place| place.starts_with(root)));
+        for (video, place) in self.videos.iter_mut().zip(&places) {
+            video.relative = place
+                .iter()
+                .skip(root.map_or(1, |root| root.iter().count()))
+                .collect();
+            video.is_mirrored = false;
         }
     }
 
@@ -93,7 +146,9 @@ impl Inputs {
                 )
             };
             self.failures.extend(below.is_none().then(outside));
-            below.map(|below| video.relative = below).is_some()
+            below
+                .map(|below| (video.relative, video.is_mirrored) = (below, true))
+                .is_some()
         });
     }
 
@@ -124,9 +179,21 @@ impl Inputs {
                         .strip_prefix(folder)
                         .expect("the walk started there")
                         .to_owned();
-                    self.add(entry.into_path(), relative);
+                    self.add(entry.into_path(), relative, true);
                 }
-                Ok(_) => {}
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => {
+                    let extension = entry
+                        .path()
+                        .extension()
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .to_lowercase();
+                    self.skipped
+                        .entry(extension)
+                        .or_default()
+                        .push(entry.into_path());
+                }
                 Err(error) => self.failures.push((
                     error.path().unwrap_or(folder).to_owned(),
                     std::io::Error::from(error).into(),
@@ -141,14 +208,15 @@ impl Inputs {
         }
     }
 
-    fn add(&mut self, path: PathBuf, relative: PathBuf) {
-        if is_still(&path) {
+    fn add(&mut self, path: PathBuf, relative: PathBuf, is_mirrored: bool) {
+        if is_still(&path) || is_single_gif(&path) {
             self.relative.insert(path.clone(), relative);
             self.stills.push(path)
         } else {
             self.videos.push(Video {
                 source: Source::file(path),
                 relative,
+                is_mirrored,
             })
         }
     }
@@ -176,9 +244,5 @@ pub fn identity(path: &Path) -> String {
         )
     };
     let resolved = path.canonicalize().ok().or_else(beside);
-    resolved
-        .as_deref()
-        .unwrap_or(path)
-        .to_string_lossy()
-        .into_owned()
+    path_text(resolved.as_deref().unwrap_or(path))
 }

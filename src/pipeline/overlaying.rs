@@ -6,12 +6,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use facstream_core::engine::{Finished, Interpreter};
 use facstream_core::image::Frame;
+use facstream_store::folder::Folder;
 use facstream_store::merge::merge_people;
 use facstream_store::replaying::replay;
 use facstream_store::run::Run;
 use facstream_store::scores::Header;
 use facstream_store::tables::baseline_of;
-use facstream_store::{Export, overlay, remove, unwritable};
+use facstream_store::{Export, overlay, unwritable};
 
 use crate::video::{Encoder, ReadOptions, Recording, Source};
 
@@ -21,7 +22,7 @@ const OVERLAY_SIDE: u32 = 1920;
 /// The video that a run was made from, if it is still as it was.
 pub(super) fn source_of(run: &Run) -> Result<Source> {
     let source = Source::find(
-        run.input
+        &run.input
             .file()
             .context("a live run keeps no video to draw an overlay on")?,
     );
@@ -34,15 +35,17 @@ pub(super) fn source_of(run: &Run) -> Result<Source> {
     Ok(source)
 }
 
-/// Writes the overlay of the run in `folder`. Its time zero is the first analysed frame.
+/// Writes the overlay of the run in `folder` into `to`. Its time zero is the first analysed frame.
 pub(super) fn render_overlay(
     source: &Source,
     folder: &Path,
+    to: &Folder,
     run: &Run,
     header: &Header,
     reading: ReadOptions,
 ) -> Result<()> {
-    let (settings, path) = (&run.settings, folder.join(Export::Overlay.files()[0]));
+    let (settings, name) = (&run.settings, Export::Overlay.files()[0]);
+    let path = to.join(name);
     let partial = path.with_added_extension("partial");
     let render = || {
         let reading = ReadOptions {
@@ -103,9 +106,10 @@ pub(super) fn render_overlay(
         })?;
         draw(interpreter.end())?;
         encoder.finish(settings.to.is_none())?;
-        anyhow::Ok(fs::rename(&partial, &path)?)
+        to.adopt(&partial, name)?;
+        to.settle()
     };
     render()
-        .inspect_err(|_| drop(remove(&partial)))
+        .inspect_err(|_| drop(fs::remove_file(&partial)))
         .with_context(|| unwritable(&path))
 }

@@ -1,6 +1,5 @@
 //! Analyses one video into one run folder.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,10 +7,9 @@ use crossbeam_channel::{Receiver, bounded};
 use facstream_core::engine::Analyzer;
 use facstream_core::measure::{FrameRecord, MeasuringTimes};
 use facstream_store::run::{Properties, Run};
-use facstream_store::scores::Header;
 use facstream_store::writing::RunWriter;
 
-use crate::video::{ReadOptions, Recording, Source};
+use crate::video::Recording;
 
 /// Records cross to the writing thread this many at a time, since each wake-up costs more than a row.
 const BATCH: usize = 8;
@@ -19,25 +17,17 @@ const QUEUE: usize = 8;
 /// The first row reaches the disk at once, and the rest at least this often, in media time.
 const FLUSH_PERIOD: Duration = Duration::from_secs(2);
 
-/// Analyses `source` into `folder` as the `run` that has no frames yet, calling `progress` for each.
+/// Analyses a video into a `writer` that has no frames yet, calling `progress` for each.
 ///
-/// An input that cannot be opened is an error, and leaves nothing behind. One that fails midway
-/// keeps its rows, and gives a run that is not complete and says why.
+/// A video that fails midway keeps its rows, and gives a run that is not complete and says why.
 pub(super) fn analyze_recording(
-    source: &Source,
-    folder: &Path,
-    mut run: Run,
+    recording: Recording,
+    mut writer: RunWriter,
     analyzer: &Analyzer,
-    reading: ReadOptions,
+    start: Instant,
     mut progress: impl FnMut(&Properties, &FrameRecord),
 ) -> Result<Run> {
-    let _span = tracing::info_span!("recording", input = %source.path.display()).entered();
-    let (start, settings) = (Instant::now(), &analyzer.settings);
-    let recording = Recording::of(source, reading)?.between(settings.from, settings.to)?;
     let (properties, mut lost) = (recording.properties().clone(), 0);
-    run.input.properties = properties.clone();
-    let mut writer = RunWriter::create(folder, run, &Header::of(analyzer))?;
-
     let (mut timings, first_index) = (MeasuringTimes::default(), recording.first_index());
     let (sender, receiver) = bounded(QUEUE);
     let outcome = std::thread::scope(|scope| {

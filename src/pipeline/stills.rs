@@ -11,9 +11,10 @@ use facstream_core::face::select::Selection;
 use facstream_core::measure::{FaceRecord, check_face_count};
 use facstream_core::schema::Schema;
 use facstream_core::temporal::baseline::Offsets;
+use facstream_store::folder::{Folder, OnKept};
 use facstream_store::frames::FaceTable;
 use facstream_store::run::first_tracker;
-use facstream_store::{remove, replace_file, unwritable};
+use facstream_store::{path_text, replace_file, unwritable};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +53,10 @@ struct Origin {
 }
 
 impl Origin {
+    fn read(out: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(out.join(ORIGIN)).ok()?).ok()
+    }
+
     fn write(&self, out: &Path) -> Result<()> {
         replace_file(&out.join(ORIGIN), &serde_json::to_vec_pretty(self)?)
     }
@@ -61,9 +66,7 @@ impl Origin {
         if !out.join(TABLE).exists() {
             return Ok(false);
         }
-        let earlier = fs::read(out.join(ORIGIN))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let earlier = Self::read(out);
         let is_part = |earlier: &Self| {
             (&earlier.model, &earlier.tracker, &earlier.selection)
                 == (&self.model, &self.tracker, &self.selection)
@@ -76,7 +79,7 @@ impl Origin {
         };
         let refusal = || {
             format!(
-                "{} holds results from other pictures or settings; --force replaces them",
+                "{} holds results from other pictures or settings; --force replaces them, and keeps the table if it was edited",
                 out.join(TABLE).display()
             )
         };
@@ -93,6 +96,7 @@ pub fn analyze_stills(
     analyzer: &Analyzer,
     reading: ReadOptions,
     force: bool,
+    on_kept: OnKept,
     mut done: impl FnMut(&Path, Result<()>),
 ) -> Result<Option<StillCounts>> {
     let fingerprint = |path: &PathBuf| {
@@ -158,7 +162,7 @@ pub fn analyze_stills(
             if let Ok(faces) = &faces {
                 let readings = interpreter.read_still(faces);
                 table
-                    .write_image(&path.to_string_lossy(), faces, &readings)
+                    .write_image(&path_text(path), faces, &readings)
                     .with_context(unwritable)?;
                 counts.pictures += 1;
                 counts.faces += faces.len();
@@ -171,11 +175,18 @@ pub fn analyze_stills(
     }
     table.flush().with_context(unwritable)?;
     if counts.pictures == 0 {
-        return remove(&partial).map(|()| Some(counts));
+        fs::remove_file(&partial)?;
+        return Ok(Some(counts));
+    }
+    let folder = Folder::wait_for(out, on_kept)?;
+    // One that cannot be read is not ours.
+    if Origin::read(out).is_none() {
+        folder.remove(ORIGIN)?;
     }
     origin.complete = false;
     origin.write(out)?;
-    fs::rename(&partial, &path).with_context(unwritable)?;
+    folder.adopt(&partial, TABLE)?;
+    folder.settle()?;
     origin.complete = true;
     origin.write(out).map(|()| Some(counts))
 }

@@ -61,7 +61,13 @@ impl Encoder {
             .expect("a description of several elements gives a pipeline");
         let named = |name| pipeline.by_name(name).expect("the description names it");
         let source = |name| named(name).downcast::<AppSrc>().expect("it is an appsrc");
-        named("file").set_property("location", path.to_str().context("the path is not UTF-8")?);
+        let file = named("file")
+            .dynamic_cast::<gst::URIHandler>()
+            .expect("it is a filesink");
+        file.set_uri(&gst::glib::filename_to_uri(
+            std::path::absolute(path)?,
+            None,
+        )?)?;
         let pictures = source("pictures");
         pictures.set_caps(Some(
             &gstreamer_video::VideoInfo::builder(gstreamer_video::VideoFormat::Rgb, width, height)
@@ -140,11 +146,13 @@ impl Encoder {
         };
         while let Some(sample) = sound.next.take() {
             let mut buffer = sample.buffer_owned().context("the decoder gave no sound")?;
-            let segment = sample
-                .segment()
-                .and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
-            let time = segment.and_then(|segment| segment.to_stream_time(buffer.pts()));
-            let time = time.and_then(|time| Duration::from(time).checked_sub(sound.zero));
+            let time = buffer.pts().and_then(|stamp| {
+                sound
+                    .graph
+                    .findings
+                    .player_time(sample.segment(), stamp.into())
+            });
+            let time = time.and_then(|time| time.checked_sub(sound.zero));
             if let Some(time) = time {
                 buffer.make_mut().set_pts(gst::ClockTime::try_from(time)?);
                 sound.input.push_sample(

@@ -52,11 +52,7 @@ pub(crate) fn place_of(format: &gst_video::VideoFormatInfo, component: usize) ->
 }
 
 /// RGB with no padding, as the `image` crate holds it. `stride` is three times the width.
-pub(super) fn packed_rgb(
-    width: u32,
-    height: u32,
-    stride: &[i32; 1],
-) -> gst_video::VideoInfoBuilder<'_> {
+fn packed_rgb(width: u32, height: u32, stride: &[i32; 1]) -> gst_video::VideoInfoBuilder<'_> {
     gst_video::VideoInfo::builder(VideoFormat::Rgb, width, height)
         .stride(stride)
         .offset(&[0])
@@ -90,6 +86,27 @@ impl VideoFrame {
         };
         frame.borrow()?;
         Ok(frame)
+    }
+
+    pub(super) fn of_image(
+        image: image::DynamicImage,
+        orientation: Orientation,
+        time: Duration,
+    ) -> Result<Self> {
+        gst::init().context("GStreamer does not start")?;
+        let (width, height) = (image.width(), image.height());
+        super::check_frame_size(width as usize, height as usize)?;
+        let (rgb, yuv) = (
+            packed_rgb(width, height, &[3 * width as i32]).build()?,
+            gst_video::VideoInfo::builder(VideoFormat::Y444, width, height).build()?,
+        );
+        let source = gst::Buffer::from_slice(image.into_rgb8().into_raw());
+        let mut converted = gst::Buffer::with_size(yuv.size())?;
+        gst_video::VideoConverter::new(&rgb, &yuv, None)?.frame_ref(
+            &gst_video::VideoFrameRef::from_buffer_ref_readable(&source, &rgb)?,
+            &mut gst_video::VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &yuv)?,
+        );
+        Self::new(converted, &yuv, orientation, time)
     }
 
     /// The properties of a video that a frame tells by itself.

@@ -3,26 +3,27 @@
 //! It is built element by element, so a file's name is never parsed as a description.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crossbeam_channel::{Receiver, Sender, bounded};
+use crossbeam_channel::{Receiver, bounded};
 use facstream_core::image::Orientation;
 use gst::glib;
 use gst::prelude::*;
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSinkCallbacks};
 
+use super::CONVERT_ADVICE;
 use super::frame::{orientation_of, readable_caps};
-use super::losses::Packet;
+use super::mp4::{self, Movie};
 use super::plugins::ASK_DOCTOR;
+use super::tracks::TrackLog;
 
 /// Decoded frames that may wait for analysis. They let the decoder go on through a face search.
 const QUEUE: usize = 8;
-/// Notes of packets that may wait. More than this are not checked for loss.
-const PACKETS: usize = 2048;
+
 /// How long a decoder gets to stop before it is left behind.
 const STOPPING: Duration = Duration::from_secs(2);
 
@@ -60,13 +61,54 @@ pub struct Findings {
     pub decoder: OnceLock<String>,
     /// Why the video stream was not decoded.
     pub refusal: OnceLock<String>,
-    /// Where the longest stream has got to, in nanoseconds.
-    pub streams_end: AtomicU64,
+    /// What the demuxer has sent of each stream.
+    pub tracks: Mutex<Vec<Arc<TrackLog>>>,
+    /// The id of the stream that is decoded.
+    pub chosen: OnceLock<String>,
+    pub movie: Option<Movie>,
     pub has_sound: AtomicBool,
-    is_linked: AtomicBool,
+
     /// Whether an element has warned since the last video packet.
-    has_warned: AtomicBool,
-    is_video_watched: AtomicBool,
+    has_warned: Arc<AtomicBool>,
+}
+
+impl Findings {
+    pub fn logs(&self) -> MutexGuard<'_, Vec<Arc<TrackLog>>> {
+        self.tracks.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The MP4 track of a stream, whose id ends in the track's.
+    pub fn track_of(&self, stream: &str) -> Option<&mp4::Track> {
+        let id: u64 = stream.rsplit('/').next()?.parse().ok()?;
+        self.movie
+            .as_ref()?
+            .tracks
+            .iter()
+            .find(|track| track.id == id)
+    }
+
+    /// The MP4 track that is decoded.
+    pub fn track(&self) -> Option<&mp4::Track> {
+        self.track_of(self.chosen.get()?)
+    }
+
+    /// When a player shows what the decoded stream has at `stamp`. None if it leaves that out.
+    pub fn player_time(&self, segment: Option<&gst::Segment>, stamp: Duration) -> Option<Duration> {
+        // Its demuxer counts from the first frame, but players go by the stamps.
+        if self
+            .demuxer
+            .get()
+            .is_some_and(|name| name == "matroskademux")
+        {
+            return Some(stamp);
+        }
+        let segment = segment?.downcast_ref::<gst::ClockTime>()?;
+        let time = segment
+            .to_stream_time(gst::ClockTime::try_from(stamp).ok()?)?
+            .into();
+        self.track()
+            .map_or(Some(time), |track| track.movie_time(time))
+    }
 }
 
 /// A running pipeline, which stops when dropped.
@@ -74,7 +116,7 @@ pub struct Graph {
     pub pipeline: gst::Pipeline,
     pub items: Receiver<Item>,
     pub errors: Receiver<glib::Error>,
-    pub packets: Receiver<Packet>,
+
     pub findings: Arc<Findings>,
 }
 
@@ -108,10 +150,20 @@ impl Graph {
         source.link(&decoder)?;
         converter.link(&sink)?;
 
-        let findings = Arc::new(Findings::default());
-        let (packet_sender, packets) = bounded(PACKETS);
+        let findings = Arc::new(Findings {
+            movie: mp4::read(path)?,
+            ..Findings::default()
+        });
+        patch_bytes(
+            &source,
+            findings
+                .movie
+                .iter()
+                .flat_map(|movie| movie.patches.clone())
+                .collect(),
+        );
         choose_elements(&decoder, &findings, wanted);
-        tune_elements(&pipeline, &findings, threads, packet_sender);
+        tune_elements(&pipeline, &findings, threads);
         link_streams(&decoder, &converter, &findings, wanted);
         let ((error_sender, errors), shared) = (bounded(1), findings.clone());
         pipeline
@@ -135,7 +187,6 @@ impl Graph {
             pipeline,
             items,
             errors,
-            packets,
             findings,
         })
     }
@@ -206,6 +257,42 @@ pub fn sink(deliver: impl Fn(Item) -> bool + Clone + Send + Sync + 'static) -> A
     sink
 }
 
+/// Changes bytes of the file on their way to the demuxer.
+fn patch_bytes(source: &gst::Element, patches: Vec<mp4::Patch>) {
+    let pad = source.static_pad("src").expect("a source has this pad");
+    pad.add_probe(gst::PadProbeType::BUFFER, move |_, info| {
+        let Some(buffer) = info.buffer_mut() else {
+            return gst::PadProbeReturn::Ok;
+        };
+        let held = buffer.offset()..buffer.offset().saturating_add(buffer.size() as u64);
+        let bytes = patches.iter().flat_map(|(at, bytes)| (*at..).zip(bytes));
+        for (at, &byte) in bytes.filter(|(at, _)| held.contains(at)) {
+            buffer
+                .make_mut()
+                .copy_from_slice((at - held.start) as usize, &[byte])
+                .ok();
+        }
+        gst::PadProbeReturn::Ok
+    });
+}
+
+/// Takes the end off a pad's segments. The MP4 demuxer ends them with the last decoding time, so
+/// the decoder would drop the reordered frames that are shown after it.
+fn open_segments(pad: &gst::Pad) {
+    pad.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, |_, info| {
+        if let Some(gst::PadProbeData::Event(event)) = &mut info.data
+            && let gst::EventView::Segment(closed) = event.view()
+            && let Ok(mut segment) = closed.segment().clone().downcast::<gst::ClockTime>()
+        {
+            segment.set_stop(gst::ClockTime::NONE);
+            *event = gst::event::Segment::builder(&segment)
+                .seqnum(event.seqnum())
+                .build();
+        }
+        gst::PadProbeReturn::Ok
+    });
+}
+
 /// Why a stream with these caps is too large, if it is.
 fn size_refusal(caps: &gst::CapsRef) -> Option<String> {
     let side = |name| Some(caps.structure(0)?.get::<i32>(name).ok()?.max(1) as usize);
@@ -251,7 +338,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wan
             .ok()
             .filter(|caps| Wanted::Video.is(caps))?;
         let refusal = format!(
-            "no GStreamer plug-in that is installed reads its video ({}); {ASK_DOCTOR}",
+            "no GStreamer plug-in that is installed reads its video ({}); {ASK_DOCTOR}; if none is, {CONVERT_ADVICE}",
             caps.structure(0)?.name()
         );
         shared.refusal.set(refusal).ok();
@@ -259,12 +346,7 @@ fn choose_elements(decoder: &gst::Element, findings: &Arc<Findings>, wanted: Wan
     });
 }
 
-fn tune_elements(
-    pipeline: &gst::Pipeline,
-    findings: &Arc<Findings>,
-    threads: usize,
-    packets: Sender<Packet>,
-) {
+fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: usize) {
     let findings = findings.clone();
     pipeline.connect_deep_element_added(move |_, _, element| {
         let Some(factory) = element.factory() else {
@@ -282,42 +364,21 @@ fn tune_elements(
             findings.decoder.set(name).ok();
         } else if factory.klass().contains("Demux") && !factory.klass().contains("Metadata") {
             findings.demuxer.set(name).ok();
-            let (findings, packets) = (findings.clone(), packets.clone());
-            element.connect_pad_added(move |_, pad| watch_packets(pad, findings.clone(), &packets));
+            let (findings, is_avi) = (findings.clone(), factory.name() == "avidemux");
+            element.connect_pad_added(move |_, pad| {
+                if findings.movie.is_some() {
+                    open_segments(pad);
+                }
+                findings
+                    .logs()
+                    .push(TrackLog::watch(pad, is_avi, findings.has_warned.clone()))
+            });
         }
     });
 }
 
-/// Notes how far a demuxed stream gets and, for the first video stream, each packet.
-fn watch_packets(pad: &gst::Pad, findings: Arc<Findings>, packets: &Sender<Packet>) {
-    let is_video =
-        pad.name().starts_with("video") && !findings.is_video_watched.swap(true, Ordering::Relaxed);
-    let packets = is_video.then(|| packets.clone());
-    pad.add_probe(gst::PadProbeType::BUFFER, move |_, info| {
-        if let Some(buffer) = info.buffer()
-            && let Some(start) = buffer.pts().or(buffer.dts())
-        {
-            let end = start.saturating_add(buffer.duration().unwrap_or_default());
-            findings
-                .streams_end
-                .fetch_max(end.nseconds(), Ordering::Relaxed);
-            if let (Some(packets), Some(stamp)) = (&packets, buffer.pts()) {
-                let after_break = findings.has_warned.swap(false, Ordering::Relaxed)
-                    || buffer.flags().contains(gst::BufferFlags::DISCONT);
-                packets
-                    .try_send(Packet {
-                        stamp: stamp.into(),
-                        after_break,
-                    })
-                    .ok();
-            }
-        }
-        gst::PadProbeReturn::Ok
-    });
-}
-
-/// Sends the first wanted stream to the converter. The others are drained, so that the demuxer
-/// reads on to the end of the longest.
+/// Sends the default one of the wanted streams to the converter. The others are drained, so that
+/// the demuxer reads on to the end of the longest.
 fn link_streams(
     decoder: &gst::Element,
     converter: &gst::Element,
@@ -330,23 +391,41 @@ fn link_streams(
             .static_pad("sink")
             .expect("a converter has this pad"),
     );
-    decoder.connect_pad_added(move |decoder, pad| {
-        let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
-        shared
-            .has_sound
-            .fetch_or(Wanted::Sound.is(&caps), Ordering::Relaxed);
-        // Raw video meets no decoder, so its size is first seen here.
-        if let Some(refusal) = size_refusal(&caps) {
-            shared.refusal.set(refusal).ok();
-        } else if wanted.is(&caps) && pad.link(&input).is_ok() {
-            shared.is_linked.store(true, Ordering::Relaxed);
-        } else if let Err(error) = drain(decoder, pad) {
-            tracing::debug!("a stream stays unlinked: {error:#}");
-        }
-    });
-    let shared = findings.clone();
+    // No data flows until all pads are there.
     decoder.connect_no_more_pads(move |decoder| {
-        if !shared.is_linked.load(Ordering::Relaxed) {
+        let mut pads = decoder.src_pads();
+        pads.retain(|pad| !pad.is_linked());
+        pads.sort_by_key(|pad| {
+            let flags = pad
+                .sticky_event::<gst::event::StreamStart>(0)
+                .map(|start| start.stream_flags());
+            let has = |flag| flags.is_some_and(|flags| flags.contains(flag));
+            let track = pad.stream_id().and_then(|id| shared.track_of(&id));
+            let is_poster = track.is_some_and(|track| track.samples == Some(1));
+            (
+                is_poster,
+                has(gst::StreamFlags::UNSELECT),
+                !has(gst::StreamFlags::SELECT),
+            )
+        });
+        for pad in pads {
+            let caps = pad.current_caps().unwrap_or_else(|| pad.query_caps(None));
+            shared
+                .has_sound
+                .fetch_or(Wanted::Sound.is(&caps), Ordering::Relaxed);
+            // Raw video meets no decoder, so its size is first seen here.
+            if let Some(refusal) = size_refusal(&caps) {
+                shared.refusal.set(refusal).ok();
+            } else if wanted.is(&caps) && pad.link(&input).is_ok() {
+                shared
+                    .chosen
+                    .set(pad.stream_id().unwrap_or_default().into())
+                    .ok();
+            } else if let Err(error) = drain(decoder, &pad) {
+                tracing::debug!("a stream stays unlinked: {error:#}");
+            }
+        }
+        if shared.chosen.get().is_none() {
             shared.refusal.set("it has no video stream".to_owned()).ok();
             gst::element_error!(decoder, gst::StreamError::WrongType, ["no such stream"]);
         }

@@ -35,11 +35,9 @@ impl FrameLossDetector {
         }
     }
 
-    /// Whether a first frame was moved to `stamp` from before the start of an edit.
-    pub fn is_clipped(&self, stamp: Duration) -> bool {
-        self.last.is_none()
-            && !self.awaited.contains(&stamp)
-            && self.awaited.first().is_some_and(|&first| first < stamp)
+    /// The stamps of the packets that are later than the last frame, or of all before the first.
+    pub fn awaited(&self) -> impl Iterator<Item = Duration> {
+        self.awaited.iter().copied()
     }
 
     /// Takes the next frame's stamp, and returns how many frames were lost just before it.

@@ -2,19 +2,22 @@
 //!
 //! Outside this module, only the element knows GStreamer.
 
+mod avi;
 pub(crate) mod clock;
 mod encode;
 pub(crate) mod frame;
+mod gif;
 mod graph;
 pub mod live;
 mod losses;
-mod matrix;
+mod mp4;
 pub mod plugins;
 mod recording;
 mod sequence;
 mod source;
 mod still;
 mod stream;
+mod tracks;
 
 use std::fs;
 use std::path::Path;
@@ -22,9 +25,15 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 pub use encode::Encoder;
 pub use frame::VideoFrame;
+pub use gif::is_single_gif;
 pub use recording::{ReadOptions, Recording};
 pub use source::Source;
 pub use still::Still;
+
+/// How to get a file that can be read, from a HEIC or AVIF picture and from any video.
+pub const HEIF_ADVICE: &str =
+    "convert it with `heif-convert photo.heic photo.jpg`, from the package libheif-examples";
+pub const CONVERT_ADVICE: &str = "convert it with `ffmpeg -i VIDEO -crf 15 converted.mp4`";
 
 /// The most pixels in a frame. It is 8K, as a decoder holds dozens of frames at once.
 const MAX_FRAME: [usize; 2] = [8192, 4352];

@@ -33,7 +33,7 @@ const FEATURES: &[(&str, &[Need])] = &[
     ("MPEG-2, MPEG-4", &[(BAD, "mpegvideoparse mpeg4videoparse"), (LIBAV, "avdec_mpeg2video avdec_mpeg4")]),
     ("VP8, VP9", &[(GOOD, "vp8dec vp9dec")]),
     ("AV1", &[(BAD, "av1dec")]),
-    ("ProRes", &[(LIBAV, "avdec_prores")]),
+    ("ProRes, DNxHD, DNxHR", &[(LIBAV, "avdec_prores avdec_dnxhd")]),
     ("Motion JPEG", &[(GOOD, "jpegdec")]),
     ("Local cameras", &[(GOOD, "v4l2src")]),
     ("RTSP cameras", &[(GOOD, "rtspsrc rtph264depay rtph265depay")]),

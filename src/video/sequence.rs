@@ -1,15 +1,12 @@
 //! Numbered pictures as the frames of a video.
 
 use std::collections::btree_map;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use facstream_store::run::Properties;
-use gstreamer as gst;
-use gstreamer_video::{self as gst_video, VideoFormat, VideoInfo};
 
-use super::frame::packed_rgb;
 use super::{Source, VideoFrame, still};
 
 /// Numbers further apart than this are not those of neighbouring frames.
@@ -26,7 +23,6 @@ pub struct Sequence {
 
 impl Sequence {
     pub fn new(source: &Source, fps: Option<f64>) -> Result<Self> {
-        gst::init().context("GStreamer does not start")?;
         let fps = fps.context("pictures have no times; give --fps")?;
         let numbers = || source.pictures.keys().copied();
         let (first, last) = numbers()
@@ -63,25 +59,11 @@ impl Sequence {
             path.display()
         );
         let time = Duration::from_secs_f64((number - self.first) as f64 / self.fps);
-        let mut frame = read(&path, time).with_context(|| path.display().to_string())?;
+        let read = |(image, orientation)| VideoFrame::of_image(image, orientation, time);
+        let mut frame = still::decode(&path)
+            .and_then(read)
+            .with_context(|| path.display().to_string())?;
         frame.lost_before = step - 1;
         Ok(Some(frame))
     }
-}
-
-fn read(path: &Path, time: Duration) -> Result<VideoFrame> {
-    let (image, orientation) = still::decode(path)?;
-    let (width, height) = (image.width(), image.height());
-    super::check_frame_size(width as usize, height as usize)?;
-    let (rgb, yuv) = (
-        packed_rgb(width, height, &[3 * width as i32]).build()?,
-        VideoInfo::builder(VideoFormat::Y444, width, height).build()?,
-    );
-    let source = gst::Buffer::from_slice(image.into_rgb8().into_raw());
-    let mut converted = gst::Buffer::with_size(yuv.size())?;
-    gst_video::VideoConverter::new(&rgb, &yuv, None)?.frame_ref(
-        &gst_video::VideoFrameRef::from_buffer_ref_readable(&source, &rgb)?,
-        &mut gst_video::VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &yuv)?,
-    );
-    VideoFrame::new(converted, &yuv, orientation, time)
 }

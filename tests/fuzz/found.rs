@@ -117,5 +117,8 @@ fn the_numbers_in_a_run_must_be_in_range() {
 fn a_coded_time_must_be_finite() {
     let path = Campaign::new("found-coding", 0)
         .write("coding.csv", "label,onset,offset\nAU12,1,1e308:02\n");
-    assert_refused(Coding::read(&path, &Default::default()), "is not a time");
+    assert_refused(
+        Coding::read(&path, &Default::default(), &Default::default()),
+        "is not a time",
+    );
 }

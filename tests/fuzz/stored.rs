@@ -16,6 +16,7 @@ use facstream_core::temporal::{Interpreted, Reading, Refiner, saved};
 use facstream_core::{Mode, Settings};
 use facstream_store::run::Run;
 use facstream_store::scores::{ScoreReader, ScoreWriter};
+use facstream_store::staging::open_run;
 use facstream_store::{Export, baseline, run, scores};
 use facstream_train::plot;
 use rand::RngExt;
@@ -201,7 +202,7 @@ fn revise(from: &Path) -> Result<()> {
     let exports = [Eaf, Boris, Textgrid, Vtt, Bids, Jsonl, Openface, Report].into();
     let revision = Revision {
         from,
-        to: &to,
+        to: &open_run(&to, |_, _| ())?,
         exports: &exports,
         spans: None,
         afresh: true,

@@ -207,7 +207,11 @@ fn codings() {
             } else {
                 "coding.csv"
             };
-            let coding = Coding::read(&campaign.write(name, bytes), &run.settings)?;
+            let coding = Coding::read(
+                &campaign.write(name, bytes),
+                &run.settings,
+                &Default::default(),
+            )?;
             assert!(
                 coding
                     .spans

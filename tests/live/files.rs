@@ -181,6 +181,26 @@ fn a_killed_run_can_be_read_up_to_its_last_moments() {
 }
 
 #[test]
+fn a_part_that_is_rebuilt_after_a_kill_joins_the_summary() {
+    let out = tempfile::tempdir().unwrap();
+    let mut run = Running::start(
+        live("--part 1.5 -o")
+            .arg(out.path())
+            .arg(long_sample(out.path())),
+    );
+    run.until(|line| float(&line["time"]) > 2.5);
+    run.stop("KILL");
+    let folders = parts(&out.path().join("face"));
+    outcome(facstream().arg("events").arg(out.path()));
+    let mut rows = read_csv(&out.path().join("summary.csv"));
+    rows.dedup_by_key(|row| row["recording"].clone());
+    assert!(
+        folders.len() >= 2 && rows.len() == folders.len(),
+        "{rows:?}"
+    );
+}
+
+#[test]
 fn a_neutral_span_moves_the_baseline_and_starts_a_part() {
     let out = tempfile::tempdir().unwrap();
     let lines = parse_lines(&succeed(

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 import exploface
 import pandas as pd
@@ -84,8 +83,8 @@ def check_eaf():
     ]
     compare("pympi", found, expected(TO_PLAYER))
     (media,) = eaf.media_descriptors
-    assert unquote(urlparse(media["MEDIA_URL"]).path) == RUN["input"]["path"]
-    assert (FOLDER / unquote(media["RELATIVE_MEDIA_URL"])).samefile(RUN["input"]["path"])
+    assert media["MEDIA_URL"] == "file://" + RUN["input"]["path"]
+    assert (FOLDER / media["RELATIVE_MEDIA_URL"]).samefile(RUN["input"]["path"])
 
 
 def check_boris():
@@ -175,8 +174,11 @@ def check_jsonl():
 def check_openface():
     """exploface rounds times to 10 ms, and ends an event one frame before ours."""
     found, step = [], 1 / RUN["input"]["fps"]
+    frames = pd.read_csv(FOLDER / "frames.csv")
     for path in (FOLDER / "openface").iterdir():
-        assert len(pd.read_csv(path)) == RUN["frames"]["total"]
+        seen = frames.frame[frames.face == int(path.stem[4:])]
+        span, total = seen.max() - seen.min() + 1, RUN["frames"]["total"]
+        assert len(pd.read_csv(path)) == (span if 2 * span <= total else total)
         events = exploface.get_detections(
             pd.read_csv(path),
             uncertainty_threshold=0,

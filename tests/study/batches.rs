@@ -165,7 +165,7 @@ fn videos_of_one_name_keep_their_folders_past_a_bad_one() {
         "analyze a/v.mp4 b/v.mp4 c/v.mp4 d/v.mp4 -o out --to 0.1",
     ));
     let before = contents(&home.join("out"));
-    assert!(before.contains_key(std::path::Path::new("v.mp4.3/run.json")));
+    assert!(before.contains_key(std::path::Path::new("d/v/run.json")));
     let again = outcome(&mut call(home, "analyze d/v.mp4 b/v.mp4 -o out --to 0.1"));
     assert!(
         again.stderr.contains("0 analysed, 2 already done"),

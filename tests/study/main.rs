@@ -4,10 +4,13 @@
 mod common;
 
 mod batches;
+mod frames;
+mod keeping;
 mod limits;
 mod media;
 mod revising;
 mod stored;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

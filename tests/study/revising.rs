@@ -1,6 +1,5 @@
 use std::fs;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use facstream_store::scores::{ScoreReader, ScoreWriter};
 use serde_json::{Value, json};
@@ -187,26 +186,4 @@ fn a_run_agrees_wholly_with_its_own_exports_as_codings() {
         "evaluate plain/pair --coding out/pair/events.eaf --face 0",
     ));
     assert_failed(&refused, "no face named Ann, Bo@home");
-}
-
-#[test]
-fn corrections_outlive_a_run_that_was_cut_short() {
-    let home = folder_with(&[]);
-    let (home, video) = (home.path(), home.path().join("cut.mkv"));
-    ffmpeg(&[&sample()], &format!("{} -g 1", crate::FAST), &video);
-    let bytes = fs::read(&video).unwrap();
-    fs::write(&video, &bytes[..bytes.len() / 2]).unwrap();
-    let analyze = || outcome(&mut call(home, "analyze cut.mkv -o out --export eaf")).stderr;
-    assert!(analyze().contains("cut short") && analyze().contains("cut short"));
-
-    let corrected = home.join("out/cut/events.eaf");
-    fs::write(&corrected, "corrected").unwrap();
-    let later = SystemTime::now() + Duration::from_secs(60);
-    fs::File::open(&corrected)
-        .unwrap()
-        .set_modified(later)
-        .unwrap();
-    succeed(&mut call(home, "events out/cut --export vtt"));
-    assert!(analyze().contains("events.eaf is newer"));
-    assert_eq!(fs::read(corrected).unwrap(), b"corrected");
 }

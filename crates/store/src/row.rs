@@ -93,14 +93,6 @@ impl<W: Write> Table<W> {
         self.row.push_field(&self.cell);
     }
 
-    /// Seconds, to the millisecond.
-    pub fn time_in_milliseconds(&mut self, time: Duration) {
-        self.decimal(
-            microseconds(time).saturating_add(self.time_offset) as f64 / 1e6,
-            3,
-        );
-    }
-
     /// Seconds, to the microsecond.
     pub fn time(&mut self, time: Duration) {
         self.scaled(microseconds(time).saturating_add(self.time_offset), 6);

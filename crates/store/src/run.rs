@@ -40,6 +40,9 @@ pub struct Run {
     pub usable_share: f64,
     /// The numbers that people were given.
     pub faces: BTreeSet<u32>,
+    /// By person, the count of frames in which they are usable.
+    #[serde(default)]
+    pub usable_frames: BTreeMap<u32, u64>,
     /// Events by label.
     pub events: BTreeMap<String, usize>,
     /// The offsets that `settings.neutral` stood for, by person, where it is a span or a file.
@@ -142,8 +145,10 @@ impl Input {
     }
 
     /// The video's file, unless the source was live.
-    pub fn file(&self) -> Option<&Path> {
-        self.fingerprint.as_ref().map(|_| Path::new(&self.path))
+    pub fn file(&self) -> Option<std::path::PathBuf> {
+        self.fingerprint
+            .as_ref()
+            .map(|_| crate::files::path_of(&self.path))
     }
 }
 
@@ -162,6 +167,7 @@ impl Run {
             frames: FrameCounts::default(),
             usable_share: 0.0,
             faces: BTreeSet::new(),
+            usable_frames: BTreeMap::new(),
             events: BTreeMap::new(),
             neutral_offsets: None,
             exports: BTreeSet::new(),
@@ -212,7 +218,7 @@ impl Run {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        crate::replace_file(
+        crate::files::replace_file(
             &folder.join(FILE),
             (serde_json::to_string_pretty(self)? + "\n").as_bytes(),
         )
@@ -273,6 +279,16 @@ impl Run {
         Table::new(out).shifted(&self.settings).of_source(live)
     }
 
+    /// The spans that have no part in the analysed time.
+    pub fn spans_outside(&self) -> impl Iterator<Item = &Span> {
+        let (settings, last) = (&self.settings, self.frames.last_time);
+        let [first, last] =
+            [settings.from.unwrap_or(0.0), last].map(|time| time + settings.time_offset);
+        self.spans
+            .iter()
+            .filter(move |span| span.end <= first || span.start > last)
+    }
+
     /// Forgets the frames that were counted.
     pub fn reset_counts(&mut self) {
         self.frames = FrameCounts {
@@ -280,6 +296,7 @@ impl Run {
             ..FrameCounts::default()
         };
         self.faces.clear();
+        self.usable_frames.clear();
     }
 
     /// Counts one frame.
@@ -290,8 +307,10 @@ impl Run {
         frames.usable += u64::from(record.faces.iter().any(|face| face.scores.is_ok()));
         frames.last_time = record.time.as_secs_f64();
         self.usable_share = frames.usable as f64 / frames.total as f64;
-        self.faces
-            .extend(record.faces.iter().map(|face| face.number));
+        for face in &record.faces {
+            self.faces.insert(face.number);
+            *self.usable_frames.entry(face.number).or_default() += u64::from(face.scores.is_ok());
+        }
     }
 }
 
@@ -317,4 +336,7 @@ pub struct Properties {
     pub first_frame_time: f64,
     #[serde(default)]
     pub has_sound: bool,
+    /// Where there are several video tracks: the one that was read, from 1, and their count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub video_track: Option<[usize; 2]>,
 }

@@ -128,9 +128,13 @@ pub fn deserialize<'a, D: Deserializer<'a>>(input: D) -> Result<Settings, D::Err
     restored(Stored::deserialize(input)?).map_err(serde::de::Error::custom)
 }
 
+pub fn to_json(settings: &Settings) -> serde_json::Value {
+    serde_json::json!(stored(settings))
+}
+
 /// The names that `run.json` has for the settings in which two differ.
 pub fn differences(ours: &Settings, theirs: &Settings) -> Vec<String> {
-    let [ours, theirs] = [ours, theirs].map(|settings| serde_json::json!(stored(settings)));
+    let [ours, theirs] = [ours, theirs].map(to_json);
     let fields = ours.as_object().into_iter().flatten();
     fields
         .filter(|(name, value)| theirs[name] != **value)

@@ -1,7 +1,6 @@
 //! Interprets records and writes all that follows from them: the tables and the exports.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,7 +13,10 @@ use facstream_core::temporal::{AnyEvent, Change, Interpreted, saved};
 use itertools::Itertools;
 use tracing::trace_span;
 
+use crate::baseline;
 use crate::events::{self, EventTable};
+use crate::files::unwritable;
+use crate::folder::{Folder, Growing};
 use crate::formats::Exporter;
 use crate::frames::{self, FaceTable};
 use crate::merge::merge_people;
@@ -22,7 +24,6 @@ use crate::run::Run;
 use crate::scores::Header;
 use crate::summary::{self, Tally};
 use crate::timeline::Timeline;
-use crate::{baseline, replace_file, replace_with, unwritable};
 
 /// The interpretation of a run's records, and the open files that it goes to.
 pub struct Tables {
@@ -33,10 +34,10 @@ pub struct Tables {
 }
 
 struct Files {
-    folder: PathBuf,
-    frames: FaceTable<File>,
+    folder: Folder,
+    frames: FaceTable<Growing>,
     /// It has the events in the order of their ends, until it is replaced by a sorted one.
-    events: EventTable<File>,
+    events: EventTable<Growing>,
     entries: Vec<AnyEvent>,
     /// How many of them are in the file.
     written: usize,
@@ -46,18 +47,15 @@ struct Files {
 }
 
 impl Files {
-    fn create(folder: &Path, run: &Run, header: &Header) -> Result<Self> {
-        let [frames, events] = [frames::FILE, events::FILE].map(|name| folder.join(name));
+    fn create(folder: &Folder, run: &Run, header: &Header) -> Result<Self> {
+        let schema = Schema::new(&header.spec, &run.settings);
+        let failed = |name| move || unwritable(&folder.join(name));
         Ok(Self {
-            folder: folder.to_owned(),
-            frames: File::create(&frames)
-                .and_then(|file| {
-                    FaceTable::for_frames(file, Schema::new(&header.spec, &run.settings), run)
-                })
-                .with_context(|| unwritable(&frames))?,
-            events: File::create(&events)
-                .and_then(|file| EventTable::start(file, run))
-                .with_context(|| unwritable(&events))?,
+            folder: folder.clone(),
+            frames: FaceTable::for_frames(folder.create(frames::FILE)?, schema, run)
+                .with_context(failed(frames::FILE))?,
+            events: EventTable::start(folder.create(events::FILE)?, run)
+                .with_context(failed(events::FILE))?,
             entries: Vec::new(),
             written: 0,
             tally: Tally::new(run),
@@ -100,7 +98,7 @@ impl Files {
 }
 
 impl Tables {
-    pub fn create(folder: &Path, run: &Run, header: &Header, baseline: Baseline) -> Result<Self> {
+    pub fn create(folder: &Folder, run: &Run, header: &Header, baseline: Baseline) -> Result<Self> {
         Ok(Self {
             header: header.clone(),
             interpreter: Interpreter::new(&header.spec, &run.settings, baseline)?.with_true_ends(),
@@ -182,29 +180,25 @@ impl Tables {
             entries,
             end: *end,
         };
-        replace_with(&folder.join(events::FILE), |out| {
+        folder.write(events::FILE, |out| {
             EventTable::start(out, run)?.append(entries, run)
         })?;
-        replace_with(&folder.join(summary::FILE), |out| {
-            tally.write(out, &timeline, false)
-        })?;
+        folder.write(summary::FILE, |out| tally.write(out, &timeline, false))?;
         if !run.spans.is_empty() {
-            replace_with(&folder.join(summary::FILE_BY_SPAN), |out| {
+            folder.write(summary::FILE_BY_SPAN, |out| {
                 tally.write(out, &timeline, true)
             })?;
         }
         self.exporter.finish(&timeline, tally)?;
-        replace_file(
-            &folder.join(baseline::FILE),
-            &saved::to_bytes(&self.header.model, self.interpreter.offsets())?,
-        )?;
+        let offsets = saved::to_bytes(&self.header.model, self.interpreter.offsets())?;
+        folder.write(baseline::FILE, |out| out.write_all(&offsets))?;
         run.events = entries
             .iter()
             .map(|entry| timeline.label(entry.label))
             .counts()
             .into_iter()
             .collect();
-        Ok(())
+        folder.settle()
     }
 }
 

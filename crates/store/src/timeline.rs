@@ -126,7 +126,7 @@ impl Timeline<'_> {
     }
 
     /// The video, if a player can open it.
-    pub fn video(&self) -> Option<&Path> {
+    pub fn video(&self) -> Option<std::path::PathBuf> {
         self.run
             .input
             .file()

@@ -1,83 +1,73 @@
 //! Writes a run's folder, one record at a time.
 
-use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use facstream_core::Neutral;
 use facstream_core::engine::Interpreter;
 use facstream_core::measure::FrameRecord;
-use strum::VariantArray;
 
+use crate::files::unwritable;
+use crate::folder::Folder;
 use crate::run::Run;
 use crate::scores::{Header, ScoreReader, ScoreWriter};
 use crate::tables::{Tables, baseline_of};
-use crate::{Export, baseline, events, frames, remove, scores, summary, unwritable};
+use crate::{baseline, scores};
 
 /// An open run. Until it is finished, its `run.json` says that it is not complete.
 pub struct RunWriter {
     /// Written to `run.json` at the start and at the end.
     pub run: Run,
     header: Header,
-    stored: Stored,
+    folder: Folder,
+    /// Where the files will lie in the end, which links start from.
+    home: PathBuf,
+    scores: ScoreWriter,
     tables: Tables,
 }
 
-/// A folder that is ours, and its score file.
-struct Stored {
-    folder: PathBuf,
-    scores: ScoreWriter,
-    _lock: File,
-}
-
-impl Stored {
-    fn create(folder: &Path, run: &Run, header: &Header) -> Result<Self> {
-        let _lock = lock(folder)?;
-        run.write(folder)?;
-        remove_results(folder)?;
-        let path = folder.join(scores::FILE);
-        let scores = ScoreWriter::create(&path, &header).with_context(|| unwritable(&path))?;
-        Ok(Self {
-            folder: folder.to_owned(),
-            scores,
-            _lock,
-        })
-    }
-
-    fn unwritable(&self) -> String {
-        unwritable(&self.folder.join(scores::FILE))
-    }
-}
-
 impl RunWriter {
-    /// Starts `run` in `folder`, which is made if need be.
-    pub fn create(folder: &Path, run: Run, header: &Header) -> Result<Self> {
-        let stored = Stored::create(folder, &run, header)?;
-        let tables = Tables::create(folder, &run, header, baseline_of(&run, folder, header)?)?;
+    /// Starts `run` in a `folder` that holds no run.
+    pub fn create(folder: Folder, run: Run, header: &Header) -> Result<Self> {
+        run.write(&folder.path)?;
+        let path = folder.join(scores::FILE);
         Ok(Self {
+            scores: ScoreWriter::create(&path, header).with_context(|| unwritable(&path))?,
+            tables: Tables::create(
+                &folder,
+                &run,
+                header,
+                baseline_of(&run, &folder.path, header)?,
+            )?,
             run,
             header: header.clone(),
-            stored,
-            tables,
+            home: folder.path.clone(),
+            folder,
         })
+    }
+
+    /// The same writer, for files that will be moved to `home`.
+    pub fn bound_for(self, home: &Path) -> Self {
+        Self {
+            home: home.to_owned(),
+            ..self
+        }
     }
 
     /// Takes the next record. Indices and times must increase.
     pub fn push(&mut self, record: FrameRecord) -> Result<()> {
-        self.stored
-            .scores
+        self.scores
             .write(&record)
-            .with_context(|| self.stored.unwritable())?;
+            .with_context(|| unwritable(&self.folder.join(scores::FILE)))?;
         self.tables.push(record, &mut self.run)
     }
 
     /// Hands all records so far to the system, so that they outlive a killed process. `frames.csv`
     /// is a few seconds behind them.
     pub fn flush(&mut self) -> Result<()> {
-        self.stored
-            .scores
+        self.scores
             .flush()
-            .with_context(|| self.stored.unwritable())?;
+            .with_context(|| unwritable(&self.folder.join(scores::FILE)))?;
         self.tables.flush(&self.run)
     }
 
@@ -94,7 +84,7 @@ impl RunWriter {
 
     /// Writes `run.json` as it stands.
     pub fn save(&self) -> Result<()> {
-        self.run.write(&self.stored.folder)
+        self.run.write(&self.folder.path)
     }
 
     /// Writes the rest. The run is complete if that works and `outcome` is no error; otherwise it
@@ -109,54 +99,22 @@ impl RunWriter {
 
     fn write_rest(&mut self) -> Result<()> {
         self.flush()?;
-        let (folder, run) = (&self.stored.folder, &mut self.run);
+        let (folder, run) = (&self.folder, &mut self.run);
         if let (Neutral::Span(from, to), None) = (run.settings.neutral, &run.neutral_offsets) {
             // The span may come late in the video, so the tables so far were only provisional.
             let path = folder.join(scores::FILE);
             run.neutral_offsets =
                 Some(baseline::from_span(&path, from..=to, &run.settings.merged)?);
             run.reset_counts();
-            // What the provisional tables still buffer must not land in the new ones.
-            remove_results(folder)?;
+
             self.tables = Tables::create(
                 folder,
                 run,
                 &self.header,
-                baseline_of(run, folder, &self.header)?,
+                baseline_of(run, &folder.path, &self.header)?,
             )?;
             ScoreReader::open(&path)?.try_for_each(|record| self.tables.push(record?, run))?;
         }
-        self.tables.finish(run, folder)
+        self.tables.finish(run, &self.home)
     }
-}
-
-/// Removes all that was made from a run's scores, so that nothing of an earlier run is left over.
-pub fn remove_results(folder: &Path) -> Result<()> {
-    let tables = [
-        frames::FILE,
-        events::FILE,
-        summary::FILE,
-        summary::FILE_BY_SPAN,
-        baseline::FILE,
-    ];
-    let exports = Export::VARIANTS.iter().flat_map(|export| export.files());
-    let paths = tables.iter().chain(exports).map(|name| folder.join(name));
-    // A video called "bids" in a subfolder has its own run there.
-    paths
-        .filter(|path| !path.join(crate::run::FILE).exists())
-        .try_for_each(|path| remove(&path))
-}
-
-/// Makes a folder if need be, and keeps other runs of the program out of it until the result is
-/// dropped. Some network file systems have no locks; there it only makes the folder.
-pub fn lock(folder: &Path) -> Result<File> {
-    let handle = fs::create_dir_all(folder)
-        .and_then(|()| File::open(folder))
-        .with_context(|| format!("cannot create {}", folder.display()))?;
-    ensure!(
-        !matches!(handle.try_lock(), Err(TryLockError::WouldBlock)),
-        "another facstream is writing to {}",
-        folder.display()
-    );
-    Ok(handle)
 }

@@ -7,6 +7,7 @@ use facstream_core::facs::Au;
 use facstream_store::run::Run;
 use facstream_train::agreement::{Analysis, compare};
 use facstream_train::data::Coding;
+use facstream_train::data::owners::Names;
 use itertools::Itertools;
 use serde_json::json;
 
@@ -28,7 +29,11 @@ pub fn score(
         "{folder}: with --coding, give the folder that `facstream analyze` wrote for the video"
     );
     let run = Run::read(run_folder)?;
-    let coding = Coding::read(path, &run.settings)?;
+    let coding = Coding::read(
+        path,
+        &run.settings,
+        &Names::of(run.input.path.as_ref(), run_folder),
+    )?;
     ensure!(!run.faces.is_empty(), "{folder}: the run found no face");
     let only = run.faces.iter().copied().exactly_one().ok();
     let face = face.or(only).with_context(|| {

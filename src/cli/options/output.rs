@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use facstream_store::Export;
+use facstream_store::run::Span;
 
-use super::spans::SpanTable;
+use super::spans;
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -20,10 +21,10 @@ pub struct OutputOptions {
         ignore_case = true, value_parser = super::choice::<Export>()
     )]
     export: Vec<Export>,
-    /// A table of named time spans, such as trials, to summarise too: name, start, end and perhaps recording
+    /// A table of named time spans, such as trials, to summarise too: name, start, end and perhaps recording or participant
     #[arg(long, value_name = "FILE")]
     spans: Option<PathBuf>,
-    /// Replace results that are already there
+    /// Replace results that are already there; a file that was edited is kept under another name
     #[arg(long)]
     pub force: bool,
 }
@@ -41,7 +42,14 @@ impl OutputOptions {
         self.export.iter().copied().collect()
     }
 
-    pub fn spans(&self) -> Result<Option<SpanTable>> {
-        self.spans.as_deref().map(SpanTable::read).transpose()
+    /// The spans of each recording, given its path and its run's. Without the option, each has None.
+    pub fn spans_of(&self, recordings: &[(PathBuf, PathBuf)]) -> Result<Vec<Option<Vec<Span>>>> {
+        let Some(path) = &self.spans else {
+            return Ok(vec![None; recordings.len()]);
+        };
+        Ok(spans::read(path, recordings)?
+            .into_iter()
+            .map(Some)
+            .collect())
     }
 }

@@ -49,12 +49,12 @@ impl<F: Frame> Frame for std::sync::Arc<F> {
     }
 }
 
-/// Whether the file's name says that it is a JPEG, PNG, WebP, BMP or TIFF picture.
+/// Whether the file's name says that it is a JPEG, PNG, WebP, BMP, TIFF or PNM picture.
 pub fn is_still(path: &Path) -> bool {
-    use image::ImageFormat::{self, Bmp, Jpeg, Png, Tiff, WebP};
+    use image::ImageFormat::{self, Bmp, Jpeg, Png, Pnm, Tiff, WebP};
     matches!(
         ImageFormat::from_path(path),
-        Ok(Jpeg | Png | WebP | Bmp | Tiff)
+        Ok(Jpeg | Png | Pnm | WebP | Bmp | Tiff)
     )
 }
 

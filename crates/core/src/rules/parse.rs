@@ -11,7 +11,8 @@ use crate::facs::{Au, Expression};
 
 /// This also bounds the depth of recursion.
 const MAX_TOKENS: usize = 500;
-const MAX_SECONDS: f64 = 1e9;
+/// Enough for a Unix time.
+const MAX_SECONDS: f64 = u32::MAX as f64;
 
 pub fn rule(text: &str) -> Result<Rule> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {

@@ -1,15 +1,14 @@
 //! A BIDS derivative data set, which cannot be taken for the experiment's own events.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
+use crate::folder::Folder;
 use crate::row::Table;
 use crate::timeline::Timeline;
-use crate::{replace_with, unwritable};
 
 /// The columns, their descriptions and whether they are in seconds.
 const COLUMNS: [(&str, &str, bool); 8] = [
@@ -43,7 +42,7 @@ const COLUMNS: [(&str, &str, bool); 8] = [
     ),
 ];
 
-pub fn write(root: &Path, timeline: &Timeline) -> Result<()> {
+pub fn write(run_folder: &Folder, root: &Path, timeline: &Timeline) -> Result<()> {
     let title = timeline.title();
     let letters = |text: &str| {
         Some(text.replace(|letter: char| !letter.is_ascii_alphanumeric(), ""))
@@ -88,14 +87,14 @@ pub fn write(root: &Path, timeline: &Timeline) -> Result<()> {
         (name.to_owned(), column)
     };
     let sidecar = serde_json::Value::Object(COLUMNS.into_iter().map(column).collect());
-    fs::create_dir_all(&folder).with_context(|| unwritable(&folder))?;
-    replace_with(&root.join("dataset_description.json"), |out| {
+
+    run_folder.write(root.join("dataset_description.json"), |out| {
         writeln!(out, "{description:#}")
     })?;
-    replace_with(&events.with_extension("json"), |out| {
+    run_folder.write(events.with_extension("json"), |out| {
         writeln!(out, "{sidecar:#}")
     })?;
-    replace_with(&events, |out| write_events(out, timeline))
+    run_folder.write(events, |out| write_events(out, timeline))
 }
 
 fn write_events(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {

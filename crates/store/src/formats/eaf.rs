@@ -81,13 +81,14 @@ fn header(xml: &mut Writer<&mut dyn Write>, timeline: &Timeline) -> io::Result<(
     xml.create_element("HEADER")
         .with_attributes([("MEDIA_FILE", ""), ("TIME_UNITS", "milliseconds")])
         .write_inner_content(|xml| {
-            if let (Some(video), Some([relative, absolute])) =
-                (timeline.video(), timeline.video_links())
-            {
+            if let (Some(video), Some([relative, absolute])) = (
+                timeline.video(),
+                timeline.video_links().map(|links| links.map(raw_link)),
+            ) {
                 xml.create_element("MEDIA_DESCRIPTOR")
                     .with_attributes([
                         ("MEDIA_URL", &*absolute),
-                        ("MIME_TYPE", mime_type(video)),
+                        ("MIME_TYPE", mime_type(&video)),
                         ("RELATIVE_MEDIA_URL", &*relative),
                     ])
                     .write_empty()?;
@@ -135,6 +136,17 @@ fn tier(
             Ok(())
         })
         .map(drop)
+}
+
+/// ELAN does not decode `%20`, so a link has the path as it is, wherever XML can hold that.
+fn raw_link(link: String) -> String {
+    let raw = percent_encoding::percent_decode_str(&link)
+        .decode_utf8()
+        .ok();
+    let raw = raw
+        .filter(|raw| !raw.contains(char::is_control))
+        .map(String::from);
+    raw.unwrap_or(link)
 }
 
 fn mime_type(video: &Path) -> &'static str {

@@ -1,8 +1,6 @@
 //! JSON lines: `frames.jsonl` has a line per frame, and `events.jsonl` a line per event.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 use std::time::Duration;
 
 use facstream_core::measure::FaceRecord;
@@ -10,6 +8,7 @@ use facstream_core::schema::{Column, Group, Schema, Value};
 use facstream_core::temporal::{Interpreted, Reading};
 use serde_json::json;
 
+use crate::folder::Growing;
 use crate::row::{microseconds, push_decimal, push_scaled};
 use crate::run::Run;
 use crate::timeline::Timeline;
@@ -18,19 +17,18 @@ pub const FRAMES: &str = "frames.jsonl";
 
 /// Writes frames. They are put together directly, which is several times as fast as a serialiser.
 pub struct Frames {
-    out: BufWriter<File>,
+    out: BufWriter<Growing>,
     schema: Schema,
     line: Vec<u8>,
 }
 
 impl Frames {
-    pub fn create(folder: &Path, schema: Schema) -> io::Result<Self> {
-        let out = BufWriter::with_capacity(1 << 16, File::create(folder.join(FRAMES))?);
-        Ok(Self {
-            out,
+    pub fn new(file: Growing, schema: Schema) -> Self {
+        Self {
+            out: BufWriter::with_capacity(1 << 16, file),
             schema,
             line: Vec::new(),
-        })
+        }
     }
 
     pub fn add(&mut self, frame: &Interpreted, run: &Run) -> io::Result<()> {

@@ -14,7 +14,8 @@ use super::{Code, Dataset, FrameChoice, Sample, chosen, named_folds};
 pub(super) const MARK: &str = "AUCoding";
 
 const PICTURES: &str = "BP4D-training";
-const INTENSITIES: &str = "AU-Intensity-Codes3.0";
+/// Copies differ in the dashes and spaces of its name, and in its version.
+const INTENSITIES: &str = "auintensitycodes";
 /// The heading of the last column, which marks occluded frames.
 const OCCLUSION: f64 = 99.0;
 const BENCHMARK: [u8; 12] = [1, 2, 4, 6, 7, 10, 12, 14, 15, 17, 23, 24];
@@ -27,9 +28,13 @@ const FOLDS: [&str; 3] = [
 pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
     let aus = chosen(asked, BENCHMARK.map(Au));
     let (mut samples, mut unpictured) = (Vec::new(), Vec::new());
-    for coding in entries(&root.join(MARK).join("AU_OCC"), |path| {
-        name(path).ends_with(".csv")
-    })? {
+    let (nested, graded) = (root.join(MARK).join("AU_OCC"), intensity_folder(root)?);
+    let codings = if nested.is_dir() {
+        nested
+    } else {
+        root.join(MARK)
+    };
+    for coding in entries(&codings, |path| name(path).ends_with(".csv"))? {
         let session = name(&coding).trim_end_matches(".csv");
         let (subject, task) = session.split_once('_').with_context(|| {
             format!("{}: expected a name such as F001_T1.csv", coding.display())
@@ -37,7 +42,7 @@ pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
         let pictures = numbered_pictures(&root.join(PICTURES).join(subject).join(task))?;
         let intensities: Vec<_> = aus
             .iter()
-            .map(|&au| intensities(root, session, au))
+            .map(|&au| intensities(graded.as_deref(), session, au))
             .collect::<Result<_>>()?;
         let subject: Arc<str> = subject.into();
         for (frame, mut codes) in occurrences(&coding, &aus)? {
@@ -66,11 +71,13 @@ pub(super) fn read(root: &Path, asked: Option<&[Au]>) -> Result<Dataset> {
             unpictured.len()
         )
     });
+    let is_graded = |sample: &Sample| sample.codes.iter().any(|code| code.intensity().is_some());
+    let ungraded = (!samples.iter().any(is_graded)).then(|| "no intensities were found for these AUs; they belong in AU-Intensity-Codes3.0/AU06 and so on".to_owned());
     Ok(Dataset {
         aus,
         samples,
         standard_folds: named_folds(&FOLDS),
-        notes: note.into_iter().collect(),
+        notes: note.into_iter().chain(ungraded).collect(),
         ..Dataset::default()
     })
 }
@@ -120,10 +127,19 @@ fn occurrences(path: &Path, aus: &[Au]) -> Result<Vec<(u64, Vec<Code>)>> {
     Ok(rows.into_iter().flatten().collect())
 }
 
-fn intensities(root: &Path, session: &str, au: Au) -> Result<HashMap<u64, f32>> {
-    let folder = [root.join(INTENSITIES), root.join(MARK).join(INTENSITIES)]
-        .into_iter()
-        .find(|folder| folder.is_dir());
+fn intensity_folder(root: &Path) -> Result<Option<PathBuf>> {
+    let is_named = |name: &str| {
+        name.replace(['-', '_', ' '], "")
+            .to_lowercase()
+            .starts_with(INTENSITIES)
+    };
+    let within = |parent: &Path| {
+        entries(parent, |path| path.is_dir() && is_named(name(path))).map(|mut found| found.pop())
+    };
+    Ok(within(root)?.or(within(&root.join(MARK))?))
+}
+
+fn intensities(folder: Option<&Path>, session: &str, au: Au) -> Result<HashMap<u64, f32>> {
     let file = folder.map(|folder| {
         find(&folder.join(au.to_string()), |name| {
             name.starts_with(session)

@@ -11,7 +11,8 @@ use facstream_core::Settings;
 use facstream_core::facs::Label;
 use regex::Regex;
 
-use super::sheet::{Row, Sheet, number, whole_number};
+use super::owners::{Names, Owners, PARTICIPANT};
+use super::sheet::{Row, Sheet, is_one_of, number, whole_number};
 use super::xml::elements;
 
 fn pattern(pattern: &str) -> Regex {
@@ -45,15 +46,16 @@ pub struct Span {
 
 impl Coding {
     /// Reads an `.eaf` file, or else a table with `label`, `onset` and `offset`. The `settings` of
-    /// the run that it is about say what its people and rules are called.
-    pub fn read(path: &Path, settings: &Settings) -> Result<Self> {
+    /// the run that it is about say what its people and rules are called. Of a table about several
+    /// recordings, only the rows for the one of these `names` are read.
+    pub fn read(path: &Path, settings: &Settings, names: &Names) -> Result<Self> {
         let is_elan = path
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("eaf"));
         let mut coding = if is_elan {
             elan::coding(&elements(path)?, settings).with_context(|| path.display().to_string())?
         } else {
-            table(path)?
+            table(path, settings, names)?
         };
         coding
             .labels
@@ -88,15 +90,33 @@ fn labels(text: &str) -> Result<Vec<Label>> {
         .collect()
 }
 
-fn table(path: &Path) -> Result<Coding> {
+fn table(path: &Path, settings: &Settings, names: &Names) -> Result<Coding> {
     let (sheet, [label, onset, offset]) = Sheet::with_columns(path, ["label", "onset", "offset"])?;
     let (face, kind) = (sheet.column(&["face"])?, sheet.column(&["kind"])?);
+    let person = |name: &str| {
+        settings
+            .names
+            .iter()
+            .find(|(_, given)| *given == name)
+            .map(|(face, _)| *face)
+    };
+    let owners = Owners::of(&sheet, |cell| person(cell).is_some())?;
+    let own = owners.rows_of(std::slice::from_ref(names))?.concat();
+    if own.is_empty() && !sheet.rows.is_empty() {
+        return Err(owners.nobody(names));
+    }
+    let people = sheet
+        .header
+        .cells
+        .iter()
+        .position(|heading| is_one_of(heading, PARTICIPANT));
     let is_coded = |row: &&Row| kind.is_none_or(|kind| &row.cells[kind] != "rule");
     let spans = |row: &Row| {
         let face = face.filter(|&column| !row.cells[column].is_empty());
         let face = face
             .map(|column| sheet.parse(row, column, |cell| Ok(u32::try_from(whole_number(cell)?)?)))
-            .transpose()?;
+            .transpose()?
+            .or_else(|| person(&row.cells[people?]));
         let (onset, offset) = (
             sheet.parse(row, onset, seconds)?,
             sheet.parse(row, offset, seconds)?,
@@ -117,9 +137,9 @@ fn table(path: &Path) -> Result<Coding> {
             })
             .collect::<Vec<_>>())
     };
-    let spans: Vec<Vec<Span>> = sheet
-        .rows
+    let spans: Vec<Vec<Span>> = own
         .iter()
+        .map(|&at| &sheet.rows[at])
         .filter(is_coded)
         .map(spans)
         .collect::<Result<_>>()?;

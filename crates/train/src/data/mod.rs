@@ -11,6 +11,7 @@ mod folders;
 mod labels;
 mod manifest;
 mod mmi;
+pub mod owners;
 pub mod sheet;
 #[cfg(test)]
 mod tests;

@@ -285,6 +285,22 @@ fn bp4d_masks_nines_and_drops_occluded_frames() {
 }
 
 #[test]
+fn bp4d_is_read_in_its_other_layouts() {
+    for intensities in ["AU Intensity Codes3.0", "AUCoding/AU_Intensity_Codes"] {
+        let root = folder(&[
+            ("AUCoding/F001_T1.csv", "0,6\n98,1\n"),
+            (&format!("{intensities}/AU06/F001_T1_AU06.csv"), "98,3\n"),
+            ("BP4D-training/F001/T1/98.jpg", ""),
+        ]);
+        let dataset = Dataset::open(root.path(), Some(&[Au(6)])).unwrap();
+        assert_eq!(
+            (&dataset.samples[0].codes[..], dataset.notes.len()),
+            (&[Present(Some(3.0))][..], 0)
+        );
+    }
+}
+
+#[test]
 fn mmi_follows_the_phases() {
     let markers = [1, 2, 0]
         .iter()
@@ -380,8 +396,13 @@ fn elan_and_a_table_give_the_same_spans() {
             "label;onset;offset\nAU12;1,5;62\nAU1+AU2;1,5;1:02\n",
         ),
     ]);
-    let [elan, cut, table] = ["c.eaf", "cut.eaf", "c.csv"]
-        .map(|name| Coding::read(&root.path().join(name), &Default::default()));
+    let [elan, cut, table] = ["c.eaf", "cut.eaf", "c.csv"].map(|name| {
+        Coding::read(
+            &root.path().join(name),
+            &Default::default(),
+            &Default::default(),
+        )
+    });
     let (elan, spans) = (
         elan.unwrap(),
         [12, 1, 2].map(|au| Span {
