@@ -207,7 +207,7 @@ pub fn baseline_of(run: &Run, folder: &Path, header: &Header) -> Result<Baseline
     let carried = folder.join(baseline::CARRIED);
     let is_as_recorded = || Run::read(folder).is_ok_and(|stored| stored.has_neutral_of(run));
     if carried.exists() && is_as_recorded() {
-        return baseline::read_carried(&carried, &header)
+        return baseline::read_carried(&carried, header)
             .with_context(|| carried.display().to_string());
     }
     Ok(match (&run.neutral_offsets, &run.settings.neutral) {

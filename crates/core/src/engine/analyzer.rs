@@ -83,7 +83,6 @@ impl Analyzer {
     }
 
     /// Starts a video that is judged causally, and whose face searches the caller runs.
-
     pub fn start_live<F: Frame>(&self) -> Driver<F> {
         Driver {
             measurer: self.measurer_with(Detection::Deferred),

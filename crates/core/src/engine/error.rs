@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// Why an [`Engine`](facstream::Engine) was not built, or did not take a frame. Each text names the cause.
+/// Why an [`Engine`](crate::Engine) was not built, or did not take a frame. Each text names the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -87,7 +87,7 @@ impl<D: SecondDetector + Default + 'static> Engine<D> {
     }
 
     /// Takes the video's next frame, and returns what is finished by now: in the causal
-    /// [`Mode`](facstream::Mode) this frame, and otherwise any number of earlier ones.
+    /// [`Mode`](crate::Mode) this frame, and otherwise any number of earlier ones.
     ///
     /// Size and format may change from frame to frame. A new size, a scene cut or a hole in time
     /// ends every event as truncated.

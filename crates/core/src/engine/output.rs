@@ -13,7 +13,7 @@ use crate::measure::{FaceRecord, FrameRecord};
 use crate::settings::{Mode, Rect};
 use crate::temporal::{AuReading, Change, Event, Interpreted, Reading, Topic};
 
-/// What one call of an [`Engine`](facstream::Engine) has finished. Its times are those of the frames.
+/// What one call of an [`Engine`](crate::Engine) has finished. Its times are those of the frames.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[must_use = "results come out only once"]
@@ -55,7 +55,7 @@ pub struct FrameResult {
     pub time: Duration,
     /// In order of their numbers.
     pub faces: Vec<Face>,
-    /// Whether the frame shows more than [`Settings::MOST_FACES`](facstream::Settings::MOST_FACES), so
+    /// Whether the frame shows more than [`Settings::MOST_FACES`](crate::Settings::MOST_FACES), so
     /// that people may be left out. `facstream analyze` refuses such a video.
     pub crowded: bool,
 }
