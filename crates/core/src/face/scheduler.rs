@@ -23,6 +23,8 @@ pub struct DetectionScheduler {
     min_width: f32,
     changes: Changes,
     searches: usize,
+    /// The roll of the faces that were last found on their side or upside down.
+    turned: Option<f32>,
 }
 
 impl DetectionScheduler {
@@ -32,13 +34,15 @@ impl DetectionScheduler {
             min_width,
             changes: Changes::default(),
             searches: 0,
+            turned: None,
         }
     }
 
     /// The faces in `picture` that the request does not know of.
     pub fn search(&mut self, model: FaceModels, picture: &Picture, request: &Request) -> Vec<Fit> {
         let changed = self.changes.take(picture, &request.known);
-        let whole = request.whole || self.searches.is_multiple_of(WHOLE_EVERY);
+        let is_due = self.searches.is_multiple_of(WHOLE_EVERY);
+        let whole = request.whole || is_due;
         let search = Search {
             region: if whole {
                 Rect::of_size(picture.size())
@@ -53,6 +57,20 @@ impl DetectionScheduler {
             },
         };
         self.searches += 1;
-        search.run(model, picture, &request.known)
+        let mut found = search.run(model, picture, &request.known);
+        if is_due && found.is_empty() && request.known.is_empty() {
+            let Some((roll, found)) = search.other_ways_up(model, picture) else {
+                return found;
+            };
+            self.turned = Some(roll);
+            return found;
+        }
+        if let Some(roll) = self.turned {
+            let upright = found.iter().map(|fit| fit.shape.bounds());
+            let known: Vec<Rect> = request.known.iter().copied().chain(upright).collect();
+            let effort = Effort::Turned(roll);
+            found.extend(Search { effort, ..search }.run(model, picture, &known));
+        }
+        found
     }
 }

@@ -1,11 +1,12 @@
 //! Finds new faces: the detector scans, the aligner fits, and the validator or a second detector decides.
 
+use std::f32::consts::{FRAC_PI_2, PI};
 use std::iter::successors;
 
 use glam::{Affine2, Vec2};
 
 use super::detector::{Proposal, Sieve};
-use super::model::FaceModels;
+use super::model::{FaceModels, NoSecondDetector};
 use super::validator::Fit;
 use crate::image::Picture;
 use crate::shape::Rect;
@@ -27,17 +28,23 @@ const DOUBTFUL: f32 = 0.0;
 /// Boxes that overlap this much hold the same face.
 pub(super) const SAME_PLACE: f32 = 0.45;
 
+/// The rolls of faces on their side and upside down.
+const OTHER_WAYS_UP: [f32; 3] = [FRAC_PI_2, -FRAC_PI_2, PI];
+
 /// How hard to look.
 #[derive(Clone, Copy)]
 pub enum Effort {
     /// For video, where another scan follows soon: upright faces, and faces rolled one way that are
     /// at least `rolled_from` times the least width.
     Quick { clockwise: bool, rolled_from: f32 },
-    /// For stills: faces rolled either way and fainter proposals, then the second detector's scan if those fail.
+    /// For stills: faces rolled either way and fainter proposals, and if those fail, other ways up and the second detector's scan.
     Thorough,
+    /// For faces that are not upright: at this roll alone, and only sure fits.
+    Turned(f32),
 }
 
 /// One search of a picture.
+#[derive(Clone, Copy)]
 pub struct Search {
     /// Faces that touch this part are looked for.
     pub region: Rect,
@@ -62,7 +69,19 @@ impl Search {
         proposals.sort_by(|one, other| other.score.total_cmp(&one.score));
         let placements = proposals.iter().map(|proposal| proposal.placement);
         let patience = if thorough { 24 } else { 4 };
+        let model = match self.effort {
+            Effort::Turned(_) => FaceModels {
+                second: &NoSecondDetector,
+                ..model
+            },
+            _ => model,
+        };
         let mut found = verify(model, picture, placements, known, patience);
+        if thorough && found.is_empty() {
+            found = self
+                .other_ways_up(model, picture)
+                .map_or(found, |(_, found)| found);
+        }
         if thorough && found.is_empty() {
             // A picture may be cropped so tightly that no window fits its face.
             let filling = |share: f32| {
@@ -79,6 +98,27 @@ impl Search {
             found = verify(model, picture, placements, known, usize::MAX);
         }
         found
+    }
+
+    /// Looks for faces on their side and upside down. Gives the roll with the surest face, and its faces.
+    pub fn other_ways_up(&self, model: FaceModels, picture: &Picture) -> Option<(f32, Vec<Fit>)> {
+        let at = |roll| {
+            (
+                roll,
+                Self {
+                    effort: Effort::Turned(roll),
+                    ..*self
+                }
+                .run(model, picture, &[]),
+            )
+        };
+        let sureness =
+            |(_, found): &(f32, Vec<Fit>)| found.iter().map(|fit| fit.on_face).fold(0.0, f32::max);
+        let found = OTHER_WAYS_UP
+            .into_iter()
+            .map(at)
+            .filter(|(_, found)| !found.is_empty());
+        found.max_by(|one, other| sureness(one).total_cmp(&sureness(other)))
     }
 
     /// Scans the `widths`, an octave at a time, each in a picture that is reduced from the last one's.
@@ -112,10 +152,11 @@ impl Search {
     ) {
         let sieve = match self.effort {
             Effort::Thorough => Sieve::Coarse,
-            Effort::Quick { .. } => Sieve::Fine,
+            Effort::Quick { .. } | Effort::Turned(_) => Sieve::Fine,
         };
         let rolls: &[f32] = match self.effort {
             Effort::Thorough => &[0.0, -ROLL_STEP, ROLL_STEP],
+            Effort::Turned(roll) => &[roll],
             Effort::Quick { rolled_from, .. } if width < rolled_from * self.min_width => &[0.0],
             Effort::Quick { clockwise, .. } => {
                 &[0.0, if clockwise { ROLL_STEP } else { -ROLL_STEP }]

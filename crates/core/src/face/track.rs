@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use glam::{Affine2, Vec2};
 
+use super::change::Glimpse;
 use super::model::FaceFitter;
 use super::reliability::Reason;
 use super::validator::{Embedding, Fit};
@@ -59,6 +60,9 @@ pub(super) struct Track {
     /// The latest observation's similarity to those before it.
     pub continuity: f32,
     embedding: Embedding,
+    /// The face as it last held.
+    pub glimpse: Glimpse,
+
     /// Whether the face was covered and has not been surely clear since. A hand leaves slowly.
     is_occluded: bool,
     /// Whether the face is covered, and has changed smoothly since it last showed.
@@ -76,6 +80,7 @@ impl Track {
         };
         Self {
             embedding: latest.fit.embedding.clone(),
+            glimpse: Glimpse::of(picture, latest.fit.shape.bounds()),
             is_occluded: latest.unreliable == Some(Reason::Covered),
             latest,
             continuity: 1.0,
@@ -165,6 +170,7 @@ impl Track {
             self.embedding.blend(&observation.fit.embedding, 0.5);
         }
         self.velocity = model.placement(&observation.fit.shape).translation - before.translation;
+        self.glimpse = Glimpse::of(picture, observation.fit.shape.bounds());
         self.latest = observation;
         self.held_at = time;
     }

@@ -74,7 +74,9 @@ impl<'a, F: Frame> Tracker<'a, F> {
         if starts_scene {
             // A face that came in just before the cut would otherwise be missed.
             self.search_rest();
-            self.tracks.clear();
+            // A cut may concern only a part of the picture, such as another tile of a call.
+            self.tracks
+                .retain(|track| track.glimpse.goes_on_in(&picture));
         }
         let held = self.held().count();
         self.follow(&picture, time);
