@@ -10,6 +10,7 @@ use facstream_core::Settings;
 use facstream_store::run::Run;
 use itertools::Itertools;
 
+use crate::pipeline::inputs::HIDDEN;
 use crate::video::HEIF_ADVICE;
 
 pub const WRONG_USAGE: u8 = 2;
@@ -94,16 +95,17 @@ pub fn spans_outside(folder: &Path, run: &Run) {
 
 /// Tells of the files of one extension that were passed over in a folder.
 pub fn skipped(extension: &str, files: &[PathBuf]) {
-    let kind = if extension.is_empty() {
-        "other".to_owned()
-    } else {
-        extension.to_uppercase()
+    let kind = match extension {
+        "" => "other".to_owned(),
+        HIDDEN => "hidden".to_owned(),
+        _ => extension.to_uppercase(),
     };
     let advice = match extension {
         "heic" | "heif" | "hif" | "avif" => HEIF_ADVICE,
         "arw" | "cr2" | "cr3" | "dng" | "nef" | "orf" | "raf" | "rw2" | "jxl" | "jp2" | "psd" => {
             "save it as JPEG or PNG in a photo editor"
         }
+        HIDDEN => "to analyse one, name the file itself",
         _ => "if it is a video, name the file itself",
     };
     note(format_args!(

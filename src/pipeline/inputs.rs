@@ -9,7 +9,7 @@ use facstream_store::{path_text, run};
 use itertools::Itertools;
 use walkdir::WalkDir;
 
-use crate::video::{Source, is_single_gif};
+use crate::video::{Source, is_animated, is_gif};
 
 /// Inside a folder, only these are taken for video. A file that is named itself may be called anything.
 const VIDEO_EXTENSIONS: &[&str] = &[
@@ -17,6 +17,9 @@ const VIDEO_EXTENSIONS: &[&str] = &[
     "hevc", "m1v", "m2t", "m2ts", "m2v", "m4v", "mkv", "mod", "mov", "mp4", "mpe", "mpeg", "mpg",
     "mts", "mxf", "ogv", "qt", "tod", "ts", "vob", "webm", "wmv", "y4m",
 ];
+
+/// The kind of the skipped videos and pictures whose names start with a dot.
+pub const HIDDEN: &str = ".hidden";
 
 /// A video, and what its run is named after.
 pub struct Video {
@@ -154,14 +157,20 @@ impl Inputs {
 
     fn add_folder(&mut self, folder: &Path, out: &str) {
         let before = self.videos.len() + self.stills.len();
+        let starts_with = |entry: &walkdir::DirEntry, start: &str| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(start.as_bytes())
+        };
         let is_wanted = |entry: &walkdir::DirEntry| {
-            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            let is_hidden = starts_with(entry, ".");
             let is_results = || {
                 identity(entry.path()) == out
                     || entry.path().join(run::FILE).exists()
                         && entry.path().join(facstream_store::scores::FILE).exists()
             };
-            entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_results())
+            entry.depth() == 0 || !entry.file_type().is_dir() || !(is_hidden || is_results())
         };
         for entry in WalkDir::new(folder)
             .follow_links(true)
@@ -170,6 +179,17 @@ impl Inputs {
             .filter_entry(is_wanted)
         {
             match entry {
+                Ok(entry) if !entry.file_type().is_dir() && starts_with(&entry, ".") => {
+                    // macOS keeps a file's attributes under such a name.
+                    if (is_still(entry.path()) || is_video(entry.path()))
+                        && !starts_with(&entry, "._")
+                    {
+                        self.skipped
+                            .entry(HIDDEN.to_owned())
+                            .or_default()
+                            .push(entry.into_path());
+                    }
+                }
                 Ok(entry)
                     if entry.file_type().is_file()
                         && (is_still(entry.path()) || is_video(entry.path())) =>
@@ -209,7 +229,7 @@ impl Inputs {
     }
 
     fn add(&mut self, path: PathBuf, relative: PathBuf, is_mirrored: bool) {
-        if is_still(&path) || is_single_gif(&path) {
+        if (is_still(&path) || is_gif(&path)) && !is_animated(&path) {
             self.relative.insert(path.clone(), relative);
             self.stills.push(path)
         } else {

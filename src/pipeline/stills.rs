@@ -88,7 +88,8 @@ impl Origin {
 }
 
 /// Writes `images.csv` into `out`, and tells `done` how each picture went. The table is replaced
-/// only if some picture was read. Unless `force` is set, one that is up to date is left alone, and
+/// only if some picture was read, and kept under another name if it has rows of one that now fails.
+/// Unless `force` is set, one that is up to date is left alone, and
 /// then there are no counts.
 pub fn analyze_stills(
     paths: &[PathBuf],
@@ -145,6 +146,7 @@ pub fn analyze_stills(
         analyzer.interpreter(analyzer.settings.mode),
         StillCounts::default(),
     );
+    let mut failed = Vec::new();
     let measure = |path: &PathBuf| {
         let faces = analyzer.measure_still(&Still::open(path)?.picture());
         check_face_count(&faces).map(|()| faces)
@@ -169,6 +171,7 @@ pub fn analyze_stills(
                 counts.usable_faces += readings.iter().flatten().count();
             } else {
                 origin.pictures.remove(&identity(path));
+                failed.push(identity(path));
             }
             done(path, faces.map(drop));
         }
@@ -179,9 +182,15 @@ pub fn analyze_stills(
         return Ok(Some(counts));
     }
     let folder = Folder::wait_for(out, on_kept)?;
-    // One that cannot be read is not ours.
-    if Origin::read(out).is_none() {
-        folder.remove(ORIGIN)?;
+    match Origin::read(out) {
+        // One that cannot be read is not ours.
+        None => folder.remove(ORIGIN)?,
+        Some(earlier) => {
+            let loses_rows = |path: &String| earlier.pictures.contains_key(path);
+            if path.exists() && failed.iter().any(loses_rows) {
+                folder.set_aside(TABLE.as_ref())?;
+            }
+        }
     }
     origin.complete = false;
     origin.write(out)?;

@@ -20,6 +20,7 @@ use super::frame::{orientation_of, readable_caps};
 use super::mp4::{self, Movie};
 use super::plugins::ASK_DOCTOR;
 use super::tracks::TrackLog;
+use super::ts::StoredStamps;
 
 /// Decoded frames that may wait for analysis. They let the decoder go on through a face search.
 const QUEUE: usize = 8;
@@ -70,6 +71,7 @@ pub struct Findings {
 
     /// Whether an element has warned since the last video packet.
     has_warned: Arc<AtomicBool>,
+    stored_stamps: StoredStamps,
 }
 
 impl Findings {
@@ -179,6 +181,7 @@ impl Graph {
                 if message.type_() == gst::MessageType::Warning {
                     shared.has_warned.store(true, Ordering::Relaxed);
                 }
+                shared.stored_stamps.note(message);
                 gst::BusSyncReply::Drop
             });
         // A failure to start also arrives as an error message, with its cause.
@@ -357,6 +360,10 @@ fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: us
             // Otherwise it inserts a false gap near the start.
             element.set_property("ignore-scr", true);
         }
+        let is_ts = name == "tsdemux";
+        if is_ts {
+            element.set_property("emit-stats", true);
+        }
         if factory.has_type(gst::ElementFactoryType::DECODER) {
             if element.has_property("max-threads") {
                 element.set_property_from_str("max-threads", &threads.to_string());
@@ -366,8 +373,11 @@ fn tune_elements(pipeline: &gst::Pipeline, findings: &Arc<Findings>, threads: us
             findings.demuxer.set(name).ok();
             let (findings, is_avi) = (findings.clone(), factory.name() == "avidemux");
             element.connect_pad_added(move |_, pad| {
-                if findings.movie.is_some() {
+                if findings.movie.is_some() || is_ts {
                     open_segments(pad);
+                }
+                if is_ts {
+                    findings.stored_stamps.correct(pad);
                 }
                 findings
                     .logs()

@@ -2,11 +2,13 @@
 //!
 //! Outside this module, only the element knows GStreamer.
 
+mod animation;
 mod avi;
 pub(crate) mod clock;
+mod declared;
 mod encode;
 pub(crate) mod frame;
-mod gif;
+
 mod graph;
 pub mod live;
 mod losses;
@@ -18,14 +20,15 @@ mod source;
 mod still;
 mod stream;
 mod tracks;
+mod ts;
 
 use std::fs;
 use std::path::Path;
 
+pub use animation::{is_animated, is_gif};
 use anyhow::{Result, ensure};
 pub use encode::Encoder;
 pub use frame::VideoFrame;
-pub use gif::is_single_gif;
 pub use recording::{ReadOptions, Recording};
 pub use source::Source;
 pub use still::Still;

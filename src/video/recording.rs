@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use facstream_core::image::Frame;
 use facstream_store::run::Properties;
 
-use super::gif::{Gif, is_gif};
+use super::animation::Animation;
 use super::sequence::Sequence;
 use super::stream::Stream;
 use super::{Source, VideoFrame};
@@ -63,7 +63,7 @@ pub struct Recording<'a> {
 enum Frames<'a> {
     Stream(Box<Stream<'a>>),
     Sequence(Box<Sequence>),
-    Gif(Gif),
+    Animation(Animation),
 }
 
 impl<'a> Recording<'a> {
@@ -79,11 +79,10 @@ impl<'a> Recording<'a> {
             let first = sequence.receive()?.context("it has no pictures")?;
             let properties = sequence.describe(&first);
             (first, properties, Frames::Sequence(Box::new(sequence)))
-        } else if is_gif(&source.path) {
-            let mut gif = Gif::open(&source.path)?;
-            let first = gif.receive()?.context("it has no pictures")?;
+        } else if let Some(mut animation) = Animation::open(&source.path)? {
+            let first = animation.receive()?.context("it has no pictures")?;
             let properties = first.properties();
-            (first, properties, Frames::Gif(gif))
+            (first, properties, Frames::Animation(animation))
         } else {
             let (stream, first) = Stream::open(&source.path, options)?;
             (
@@ -135,7 +134,7 @@ impl<'a> Recording<'a> {
         match &mut self.frames {
             Frames::Stream(stream) => stream.receive(),
             Frames::Sequence(sequence) => sequence.receive(),
-            Frames::Gif(gif) => gif.receive(),
+            Frames::Animation(animation) => animation.receive(),
         }
     }
 }

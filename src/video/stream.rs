@@ -290,6 +290,14 @@ impl<'a> Stream<'a> {
             !findings.movie.as_ref().is_some_and(|movie| movie.is_cut),
             "the file is cut short: it ends within its frames"
         );
+        let is_short = findings
+            .demuxer
+            .get()
+            .map(|name| super::declared::is_short(&self.path, name));
+        ensure!(
+            is_short.transpose()? != Some(true),
+            "the file is cut short: it is smaller than it declares"
+        );
         let missing = self.awaited().count();
         ensure!(
             missing <= SPARE_PACKETS,

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::analyse_variant;
 use crate::common::*;
+use crate::{analyse_variant, assert_one_smile};
 
 fn filtered(filter: &str, arguments: &[&str]) -> Analysis {
     analyse_variant(
@@ -164,4 +164,62 @@ fn options_choose_whom_to_follow() {
             .count(),
         0
     );
+}
+
+#[test]
+fn a_face_on_its_side_or_upside_down_is_found_in_videos_and_photos() {
+    let folder = tempfile::tempdir().unwrap();
+    for (filter, roll) in [
+        ("transpose=clock", 90.0),
+        ("transpose=cclock", -90.0),
+        ("hflip,vflip", 180.0),
+    ] {
+        let video = analyse_variant(
+            "turned.mp4",
+            &format!("-vf {filter} -preset ultrafast"),
+            &[],
+        );
+        assert_one_smile(&video);
+        ffmpeg(
+            &[&sample()],
+            &format!("-vf {filter} -frames:v 1"),
+            &folder.path().join("turned.png"),
+        );
+        succeed(facstream().current_dir(&folder).args([
+            "analyze",
+            "turned.png",
+            "-o",
+            "out",
+            "--force",
+        ]));
+        for row in [
+            &video.frames[0],
+            &read_csv(&folder.path().join("out/images.csv"))[0],
+        ] {
+            assert!(
+                (number(row, "roll") - roll).to_radians().cos() > 0.98,
+                "{filter}: {row:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_cut_in_another_tile_ends_no_event() {
+    let tiles = "pad=1440:360:color=white,drawbox=x=480:w=960:t=fill:enable=between(n\\,60\\,70)";
+    assert_one_smile(&analyse_variant(
+        "call.mp4",
+        &format!("-vf {tiles} -preset ultrafast"),
+        &[],
+    ));
+}
+
+#[test]
+fn a_black_frame_costs_only_itself() {
+    let strobe = analyse_variant(
+        "strobe.mp4",
+        "-vf drawbox=t=fill:enable=mod(n\\,2) -preset ultrafast",
+        &[],
+    );
+    assert!(strobe.usable().count() == 60 && strobe.run["faces"] == serde_json::json!([0]));
 }

@@ -102,7 +102,7 @@ fn a_causal_run_stays_causal_when_it_is_interpreted_again() {
     assert!(again.frames.iter().all(|row| row["AU45_c"].is_empty()));
     let run = home.path().join("out/talk");
     let row = &crate::common::read_csv(&run.join("openface/face0.csv"))[0];
-    assert!(row.contains_key("AU45_r") && !row.contains_key("AU45_c"));
+    assert!(row.contains_key("AU45_r") && row["AU45_c"].is_empty());
     let lines = std::fs::read_to_string(run.join("frames.jsonl")).unwrap();
     let first: serde_json::Value = serde_json::from_str(lines.lines().next().unwrap()).unwrap();
     let face = &first["faces"][0];

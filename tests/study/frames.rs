@@ -158,13 +158,17 @@ fn every_container_that_declares_its_length_is_held_to_it() {
         ("d.webm", "-c:v libvpx -deadline realtime -g 10"),
         ("e.wmv", "-c:v wmv2 -q:v 3"),
         ("f.gif", "-r 10"),
+        ("g.mkv", FAST),
+        ("h.flv", "-output_ts_offset 5"),
+        ("i.mxf", "-r 25"),
+        ("j.png", "-r 10 -f apng"),
     ] {
         let video = home.path().join(name);
         ffmpeg(&[&sample()], &format!("-s 240x180 {options}"), &video);
         let whole = Analysis::of(&video, &[]).frames.len();
         assert_eq!(whole, probed_times(&video).len(), "{name}");
         let bytes = fs::read(&video).unwrap();
-        fs::write(&video, &bytes[..bytes.len() * 3 / 4]).unwrap();
+        fs::write(&video, &bytes[..bytes.len() * 94 / 100]).unwrap();
         assert_failed(
             &outcome(&mut call(home.path(), &format!("analyze {name} -o out"))),
             "cut short",
@@ -192,6 +196,30 @@ fn a_gif_has_its_true_times_and_one_frame_is_a_still() {
         run.spans("AU12")
     );
     assert_eq!(read_csv(&path("out/images.csv"))[0]["file"], "in/still.gif");
+}
+
+#[test]
+fn a_transport_stream_keeps_its_holes_and_goes_on_where_it_wraps_or_is_joined() {
+    let home = folder_with(&[]);
+    for (name, offset) in [("hole.ts", 0), ("wrap.ts", 95_440)] {
+        let video = home.path().join(name);
+        let hole = "-vf setpts=PTS+gte(N\\,60)*3/TB -fps_mode vfr";
+        ffmpeg(
+            &[&sample()],
+            &format!("{FAST} -s 96x72 -bf 2 {hole} -output_ts_offset {offset}"),
+            &video,
+        );
+        let run = Analysis::of(&video, &[]);
+        assert_times(&run.times(), &video);
+        assert_eq!(run.run["frames"]["lost"], 0);
+
+        fs::write(&video, fs::read(&video).unwrap().repeat(2)).unwrap();
+        let joined = Analysis::of(&video, &[]).times();
+        assert!(
+            joined.len() == 240 && (13.9..14.6).contains(&joined[239]),
+            "{joined:?}"
+        );
+    }
 }
 
 #[test]

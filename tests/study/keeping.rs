@@ -79,6 +79,25 @@ fn a_forced_run_that_fails_leaves_the_good_one() {
 }
 
 #[test]
+fn the_rows_of_a_photo_that_no_longer_opens_are_kept() {
+    let home = folder_with(&[]);
+    let path = |name| home.path().join(name);
+    for name in ["a.png", "b.png"] {
+        ffmpeg(&[&sample()], "-frames:v 1", &path(name));
+    }
+    succeed(&mut call(home.path(), "analyze a.png b.png -o out"));
+    fs::write(path("b.png"), "no picture").unwrap();
+    assert_failed(
+        &outcome(&mut call(home.path(), "analyze a.png b.png -o out --force")),
+        "images.kept-1.csv",
+    );
+    assert_eq!(
+        ["out/images.csv", "out/images.kept-1.csv"].map(|name| read_csv(&path(name)).len()),
+        [1, 2]
+    );
+}
+
+#[test]
 fn corrections_outlive_a_run_that_was_cut_short() {
     for name in ["events.eaf", "events.csv"] {
         let home = folder_with(&[]);

@@ -27,7 +27,14 @@ fn said(home: &Path, arguments: &str) -> String {
 #[test]
 fn files_that_are_not_analysed_are_counted_by_kind() {
     let home = folder_with(&["in/talk.mp4"]);
-    for name in ["a.heic", "b.HEIC", "c.avif", "notes.txt"] {
+    for name in [
+        "a.heic",
+        "b.HEIC",
+        "c.avif",
+        "notes.txt",
+        ".old.mp4",
+        "._talk.mp4",
+    ] {
         fs::write(home.path().join("in").join(name), "other").unwrap();
     }
     let said = said(home.path(), "analyze in -o out --to 0.1");
@@ -36,6 +43,7 @@ fn files_that_are_not_analysed_are_counted_by_kind() {
         "heif-convert",
         "1 AVIF file",
         "1 TXT file",
+        "1 hidden file",
     ] {
         assert!(said.contains(part), "{said}");
     }
@@ -69,6 +77,8 @@ fn namesakes_are_named_by_their_paths_and_get_their_own_spans() {
     for (heading, cells) in [
         ("participant", ["p01", "p02"]),
         ("Subject ID", ["P01", "P02"]),
+        ("subject_nr", ["p01", "p02"]),
+        ("ID", ["p01", "p02"]),
         ("recording", ["p01/talk", "p02/talk.mp4"]),
     ] {
         spans(heading, cells);
@@ -135,6 +145,22 @@ fn a_summary_tells_methods_apart_and_counts_a_renamed_recording_once() {
     fs::rename(home.join("a.mp4"), home.join("c.mp4")).unwrap();
     assert!(said(home, "analyze c.mp4 -o out").contains("leaves out a, since c is the same"));
     assert_eq!(distinct(&summary, &["recording"]), ["b", "c"]);
+    fs::remove_file(home.join("c.mp4")).unwrap();
+    said(home, "events out");
+    assert_eq!(distinct(&summary, &["recording"]), ["b", "c"]);
+
+    let own = home.join("out/b/summary.csv");
+    fs::write(
+        &own,
+        fs::read_to_string(&own).unwrap().replace("AU12", "smile"),
+    )
+    .unwrap();
+    assert!(said(home, "events out").contains("b/summary.csv, which was edited"));
+    fs::write(&own, fs::read_to_string(&own).unwrap().replace(',', ";")).unwrap();
+    assert_failed(
+        &outcome(&mut call(home, "events out")),
+        "b/summary.csv was edited",
+    );
 }
 
 #[test]

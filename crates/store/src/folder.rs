@@ -68,7 +68,7 @@ impl Folder {
     }
 
     /// A folder inside this one, under its lock. It need not exist.
-    pub(crate) fn inner(&self, name: &str) -> Self {
+    pub(crate) fn inner(&self, name: impl AsRef<Path>) -> Self {
         Self {
             path: self.join(name),
             ..self.clone()
@@ -169,7 +169,7 @@ impl Folder {
     }
 
     /// Keeps a file under a free name. One from a subfolder goes to a subfolder of such a name.
-    pub(crate) fn set_aside(&self, name: &Path) -> Result<()> {
+    pub fn set_aside(&self, name: &Path) -> Result<()> {
         let mut parts = name.iter();
         let (first, rest) = (Path::new(parts.next().expect("a file has a name")), parts);
         let numbered = |number| {

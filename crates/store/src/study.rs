@@ -73,13 +73,12 @@ pub fn summarise(
         return Ok(Summarised::default());
     }
     let folder = Folder::wait_for(study, on_kept)?;
-    let names = runs
-        .into_iter()
-        .chain(members(study).unwrap_or_default())
-        .unique();
+    let listed = members(study).unwrap_or_default();
+    let names = runs.into_iter().chain(listed.iter().cloned()).unique();
     let read = |name: PathBuf| {
         Some(Member {
             run: Run::read(&study.join(&name)).ok()?,
+            was_listed: listed.contains(&name),
             name,
         })
     };
@@ -105,6 +104,20 @@ pub fn summarise(
             .map(|member| (member, study.join(&member.name).join(name)))
             .collect_vec();
         parts.retain(|(_, path)| !by_span || path.exists());
+        for (_, path) in parts
+            .iter()
+            .filter(|(member, _)| folder.inner(&member.name).is_edited(name))
+        {
+            ensure!(
+                has_columns(path, by_span),
+                "{} was edited, and no longer has its columns; move it away, and `facstream events` writes it again",
+                path.display()
+            );
+            notes.push(format!(
+                "has the rows of {}, which was edited",
+                path.display()
+            ));
+        }
         if parts.is_empty() {
             folder.remove(name)?;
         } else {
@@ -125,6 +138,8 @@ struct Member {
     /// Its folder, relative to the study's.
     name: PathBuf,
     run: Run,
+    /// Whether the summary had it before.
+    was_listed: bool,
 }
 
 impl Member {
@@ -171,7 +186,7 @@ fn without_repeats(mut members: Vec<Member>) -> (Vec<Member>, Vec<String>) {
             file.parent().is_some_and(Path::exists) && (file.exists() || is_still(&file))
         })
     };
-    members.sort_by_cached_key(|member| !exists(member));
+    members.sort_by_cached_key(|member| (!exists(member), !member.was_listed));
     let (mut kept, mut by_content, mut notes) = (
         Vec::<Member>::new(),
         HashMap::<_, Vec<usize>>::new(),
@@ -192,7 +207,9 @@ fn without_repeats(mut members: Vec<Member>) -> (Vec<Member>, Vec<String>) {
         let repeats = |other: &&Member| {
             let is_alike = other.run.input.path == input.path
                 && other.run.check_same(&member.run, &other.name).is_ok();
-            is_alike || exists(other) && !exists(&member)
+            // Once the videos have moved, only the summary knows which name came last.
+            is_alike
+                || !exists(&member) && (exists(other) || other.was_listed && !member.was_listed)
         };
         match twins.iter().map(|&at| &kept[at]).find(repeats) {
             Some(other) => notes.push(format!(
@@ -270,6 +287,15 @@ pub fn refresh_above(
         }
     }
     Ok(notes)
+}
+
+fn has_columns(table: &Path, by_span: bool) -> bool {
+    csv::Reader::from_path(table).is_ok_and(|mut table| {
+        table
+            .headers()
+            .is_ok_and(|names| names.iter().eq(summary::columns(by_span)))
+            && table.records().all(|row| row.is_ok())
+    })
 }
 
 fn join(out: &mut dyn Write, parts: &[(&Member, PathBuf)], by_span: bool) -> io::Result<()> {

@@ -32,7 +32,10 @@ pub fn score(
     let coding = Coding::read(
         path,
         &run.settings,
-        &Names::of(run.input.path.as_ref(), run_folder),
+        &Names::of(
+            run.input.path.as_ref(),
+            run_folder.file_name().unwrap_or_default().as_ref(),
+        ),
     )?;
     ensure!(!run.faces.is_empty(), "{folder}: the run found no face");
     let only = run.faces.iter().copied().exactly_one().ok();

@@ -81,6 +81,19 @@ pub fn read(path: &Path, recordings: &[(PathBuf, PathBuf)]) -> Result<Vec<Vec<Sp
     );
     let spans: Vec<Span> = sheet.rows.iter().map(span).try_collect()?;
     let owners = Owners::of(&sheet, |_| false)?;
+    let headings = sheet.header.cells.iter().enumerate();
+    let ignored = headings.filter(|&(column, heading)| {
+        !heading.is_empty() && !is_heading(heading) && !owners.columns().contains(&column)
+    });
+    let ignored = ignored
+        .map(|(_, heading)| format!("\"{heading}\""))
+        .join(", ");
+    if !ignored.is_empty() {
+        report::note(format_args!(
+            "{}: these columns play no part in who gets a span: {ignored}",
+            path.display()
+        ));
+    }
     let names = recordings
         .iter()
         .map(|(video, run)| Names::of(video, run))

@@ -11,8 +11,8 @@ use facstream_core::Settings;
 use facstream_core::facs::Label;
 use regex::Regex;
 
-use super::owners::{Names, Owners, PARTICIPANT};
-use super::sheet::{Row, Sheet, is_one_of, number, whole_number};
+use super::owners::{Names, Owners, is_participant};
+use super::sheet::{Row, Sheet, number, whole_number};
 use super::xml::elements;
 
 fn pattern(pattern: &str) -> Regex {
@@ -105,11 +105,7 @@ fn table(path: &Path, settings: &Settings, names: &Names) -> Result<Coding> {
     if own.is_empty() && !sheet.rows.is_empty() {
         return Err(owners.nobody(names));
     }
-    let people = sheet
-        .header
-        .cells
-        .iter()
-        .position(|heading| is_one_of(heading, PARTICIPANT));
+    let people = sheet.header.cells.iter().position(is_participant);
     let is_coded = |row: &&Row| kind.is_none_or(|kind| &row.cells[kind] != "rule");
     let spans = |row: &Row| {
         let face = face.filter(|&column| !row.cells[column].is_empty());

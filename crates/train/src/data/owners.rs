@@ -1,42 +1,56 @@
 //! The columns that say which recording a table's row is about.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::sheet::{Row, Sheet, is_one_of};
 
 /// It holds the end of a video's path, or of its run's.
 pub const RECORDING: &[&str] = &["recording", "file", "filename", "video"];
-/// These hold a part of that path.
-pub const PARTICIPANT: &[&str] = &[
+/// The headings of the columns that hold a part of that path start with one of these words,
+const PARTICIPANT: &[&str] = &[
     "participant",
-    "participantid",
     "subject",
-    "subjectid",
-    "sub",
     "subj",
-    "pid",
+    "sub",
+    "patient",
+    "person",
     "dyad",
+    "pid",
+    "pp",
 ];
-const SESSION: &[&str] = &["session", "sessionid", "ses"];
+const SESSION: &[&str] = &["session", "ses"];
+/// and end with one of these.
+const ENDINGS: &[&str] = &["", "id", "nr", "no", "num", "number", "code", "name"];
 /// Stands for every recording.
 const ALL: &str = "*";
 /// A participant is looked for in this many of a path's last parts.
 const NEAR: usize = 4;
+
+pub fn is_participant(heading: &str) -> bool {
+    is_heading(heading, PARTICIPANT)
+}
+
+fn is_heading(heading: &str, words: &[&str]) -> bool {
+    iproduct!(words, ENDINGS)
+        .any(|(word, ending)| is_one_of(heading, &[&format!("{word}{ending}")]))
+}
 
 /// The names that a table may call a recording by.
 #[derive(Default)]
 pub struct Names {
     shown: String,
     ends: HashSet<String>,
-    /// In lower case.
-    parts: HashSet<String>,
+    /// Of its participant and of its session, in lower case.
+    parts: [HashSet<String>; 2],
 }
 
 impl Names {
+    /// `run` is the name of its run within the study.
     pub fn of(video: &Path, run: &Path) -> Self {
         let paths = [video.to_owned(), video.with_extension(""), run.to_owned()];
         let end = |path: &PathBuf, skipped| {
@@ -49,26 +63,60 @@ impl Names {
         let ends = paths
             .iter()
             .flat_map(|path| (0..path.iter().count()).map(move |skipped| end(path, skipped)));
-        let mut parts = HashSet::new();
-        for part in paths[1..]
+        let lower = |part: &OsStr| part.to_string_lossy().to_lowercase();
+        let near = run.iter().count().max(2);
+        let close = paths[1]
             .iter()
-            .flat_map(|path| path.iter().rev().take(NEAR))
-        {
-            // Such as `p01` in `sub-p01_talk`.
-            let part = part.to_string_lossy().to_lowercase();
-            parts.extend(
-                part.split(['_', ' '])
-                    .chain(part.split(['_', ' ', '-', '.']))
-                    .map(String::from),
-            );
-            parts.insert(part);
-        }
+            .rev()
+            .take(near)
+            .chain(run)
+            .map(lower)
+            .collect_vec();
+        // Folders further up may be about the whole study, such as `p01_pilot` or `2`.
+        let further = paths[1]
+            .iter()
+            .rev()
+            .take(NEAR)
+            .map(lower)
+            .filter(|part| !is_number(part));
+        let plain: HashSet<String> = close
+            .iter()
+            .flat_map(|part| words(part))
+            .map(String::from)
+            .chain(further)
+            .collect();
+        let keyed = |key: &str| {
+            let pairs = paths[1].iter().rev().take(NEAR).map(lower).collect_vec();
+            let pair = pairs
+                .iter()
+                .flat_map(|part| part.split('_'))
+                .find(|pair| pair.starts_with(key));
+            pair.map_or_else(
+                || plain.clone(),
+                |pair| [pair, &pair[key.len()..]].map(String::from).into(),
+            )
+        };
         Self {
-            shown: run.display().to_string(),
+            shown: video.display().to_string(),
             ends: ends.collect(),
-            parts,
+            parts: ["sub-", "ses-"].map(keyed),
         }
     }
+}
+
+fn is_number(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A name, and its words. Beside other numbers, a number may be a date's or a session's, and is left out.
+fn words(name: &str) -> Vec<&str> {
+    let split = |marks: &[char]| {
+        let has_one_number = name.split(marks).filter(|word| is_number(word)).count() == 1;
+        name.split(marks)
+            .filter(|word| has_one_number || !is_number(word))
+            .collect_vec()
+    };
+    [vec![name], split(&['_', ' ']), split(&['_', ' ', '-', '.'])].concat()
 }
 
 /// Those columns of one table.
@@ -93,8 +141,11 @@ impl<'a> Owners<'a> {
         };
         let headings = sheet.header.cells.iter().enumerate();
         let others = headings.filter(|&(column, heading)| {
-            is_one_of(heading, PARTICIPANT)
-                || is_one_of(heading, SESSION) && !cells(column).all_equal()
+            // An `id` that only counts the rows is nobody's.
+            let counts_rows = || cells(column).all(is_number) && cells(column).all_unique();
+            is_participant(heading)
+                || is_one_of(heading, &["id"]) && !counts_rows()
+                || is_heading(heading, SESSION) && !cells(column).all_equal()
         });
         let owners = Self {
             sheet,
@@ -120,7 +171,7 @@ impl<'a> Owners<'a> {
         Ok(owners)
     }
 
-    fn columns(&self) -> impl Iterator<Item = usize> {
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
         self.recording
             .into_iter()
             .chain(self.others.iter().copied())
@@ -156,11 +207,15 @@ impl<'a> Owners<'a> {
         };
         let groups = self.sheet.rows.iter().map(key).zip(0..).into_group_map();
         let rows = |names: &Names| {
+            let parts = |column: usize| {
+                &names.parts[usize::from(is_heading(&self.sheet.header.cells[column], SESSION))]
+            };
             let is_about = |(recording, others): &(String, Vec<String>)| {
                 (recording == ALL || names.ends.contains(recording))
                     && others
                         .iter()
-                        .all(|cell| cell == ALL || names.parts.contains(cell))
+                        .zip(&self.others)
+                        .all(|(cell, &column)| cell == ALL || parts(column).contains(cell))
             };
             let own = groups.iter().filter(|(key, _)| is_about(key)).collect_vec();
             for (at, &column) in self.others.iter().enumerate() {
@@ -202,5 +257,30 @@ impl<'a> Owners<'a> {
 
     pub fn has_participants(&self) -> bool {
         !self.others.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_participant_is_not_taken_from_a_date_a_session_or_a_folder_far_above() {
+        for (video, run, own, other) in [
+            ("/d/01_2026-03-02.mp4", "01_2026-03-02", "01", "02"),
+            ("/d/P01_pilot/P02/talk.mp4", "P02/talk", "p02", "p01"),
+            ("/2/st/1/talk.mp4", "1/talk", "1", "2"),
+            ("/d/sub-01_ses-02.mp4", "sub-01_ses-02", "01", "02"),
+            ("/d/sub-01/ses-02/talk.mp4", "talk", "sub-01", "talk"),
+            ("/d/p01/day/talk-p02b.mp4", "talk-p02b", "p01", "p02"),
+        ] {
+            let [people, _] = Names::of(video.as_ref(), run.as_ref()).parts;
+            assert!(
+                people.contains(own) && !people.contains(other),
+                "{video}: {people:?}"
+            );
+        }
+        let [_, sessions] = Names::of("sub-01_ses-02.mp4".as_ref(), "".as_ref()).parts;
+        assert!(sessions.contains("02") && !sessions.contains("01"));
     }
 }
