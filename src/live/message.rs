@@ -172,10 +172,19 @@ impl Subject {
 }
 
 impl FaceState {
-    /// No message looks ahead, so none has the blink's column.
+    /// No message looks ahead, so none has the blink's column. Numbers are rounded, so that all outlets agree.
     pub fn cells(&self) -> impl Iterator<Item = (&Column, Option<Value<'_>>)> {
         let cells = self.schema.cells(&self.record, self.reading.as_ref());
-        cells.filter(|(column, _)| column.field.group != Group::Blink)
+        let round = |cell| match cell {
+            Value::Number { value, places } => Value::Number {
+                value: rounded(value, places) as f32,
+                places,
+            },
+            other => other,
+        };
+        cells
+            .filter(|(column, _)| column.field.group != Group::Blink)
+            .map(move |(column, cell)| (column, cell.map(round)))
     }
 }
 

@@ -81,7 +81,7 @@ fn osc_repeats_the_values_of_the_json_lines() {
     };
     let frame = run.until(|line| line["faces"][0]["aus"]["AU12"]["c"] == 1);
     assert!((float(&frame["time"]) * 1e3 - f64::from(time)).abs() <= 1.0);
-    assert!((float(&frame["faces"][0]["aus"]["AU12"]["r"]) - f64::from(intensity)).abs() < 1e-3);
+    assert!((float(&frame["faces"][0]["aus"]["AU12"]["r"]) - f64::from(intensity)).abs() < 1e-6);
 }
 
 #[test]
